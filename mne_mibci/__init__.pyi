@@ -1,0 +1,30 @@
+from . import datasets as datasets
+from . import signal as signal
+from . import viz as viz
+from .classifiers._decoder import MIDecoder as MIDecoder
+from .classifiers._variance import CSPVarianceClassifier as CSPVarianceClassifier
+from .evaluation._align import align_epochs as align_epochs
+from .evaluation._curve import ChannelCurve as ChannelCurve
+from .evaluation._curve import channel_curve as channel_curve
+from .evaluation._evaluate import evaluate as evaluate
+from .evaluation._scores import Evaluation as Evaluation
+from .evaluation._stability import SelectionStability as SelectionStability
+from .evaluation._stability import selection_stability as selection_stability
+from .evaluation._study import Study as Study
+from .evaluation._study import evaluate_subjects as evaluate_subjects
+from .recipes import make_fusion_pipeline as make_fusion_pipeline
+from .recipes import make_ghostdsnet_pipeline as make_ghostdsnet_pipeline
+from .recipes import make_selection_pipeline as make_selection_pipeline
+from .report import make_report as make_report
+from .transformers._array import EpochsToArray as EpochsToArray
+from .transformers._csp import MulticlassCSP as MulticlassCSP
+from .transformers._emd import EMDFilter as EMDFilter
+from .transformers._emd import HHTFeatures as HHTFeatures
+from .transformers._emd import IMFStacker as IMFStacker
+from .transformers._entropy import EntropyFeatures as EntropyFeatures
+from .transformers._fusion import FusionFeatures as FusionFeatures
+from .transformers._selection import (
+    CorrelationChannelSelector as CorrelationChannelSelector,
+)
+from .transformers._selection import CSPChannelSelector as CSPChannelSelector
+from .transformers._wavelet import WaveletPacketFilter as WaveletPacketFilter

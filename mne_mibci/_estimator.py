@@ -1,0 +1,128 @@
+"""What all our estimators share: the input contract, in scikit-learn's terms."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import mne
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ._checks import encode_classes
+from ._epochs import EpochsLike, Picks, Trials, read_again, read_first
+
+_UNIT_JUMP = 300  # beyond any change of session, short of the 1000 from V to mV
+
+
+class EpochsEstimator(BaseEstimator):
+    """An estimator that takes Epochs, a list of Epochs or an array."""
+
+    picks: Picks
+    #: Whether arrays of shape (trials, planes, channels, times) are taken too.
+    _takes_planes: ClassVar[bool] = False
+    #: Whether results would be wrong in another unit than that of the fit.
+    _learns_scale: ClassVar[bool] = False
+    #: Whether nothing is learnt from the values, so folds can share the output.
+    _per_trial: ClassVar[bool] = False
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        return tags
+
+    @property
+    def ch_names_(self) -> list[str]:
+        """Names of the fitted channels; ``ch0``, ``ch1``, ... for an array."""
+        check_is_fitted(self)
+        return list(self.layout_.ch_names)
+
+    @property
+    def info_(self) -> mne.Info | None:
+        """Info of the fitted channels; None for an array."""
+        check_is_fitted(self)
+        return self.layout_.info
+
+    @property
+    def sfreq_(self) -> float:
+        """Sampling rate of the fit, in hertz."""
+        check_is_fitted(self)
+        if self.layout_.sfreq is None:
+            raise ValueError(
+                f"An array has no sampling rate: pass Epochs, or give "
+                f"{type(self).__name__} an sfreq in hertz."
+            )
+        return self.layout_.sfreq
+
+    def _read_fit(self, X: EpochsLike) -> Trials:
+        """Unwrap training input, and record its channels, rate and scale."""
+        sfreq = getattr(self, "sfreq", None)
+        trials, self.layout_ = read_first(X, self.picks, sfreq, self._takes_planes)
+        if self._learns_scale:
+            self._channel_ranges = _channel_ranges(trials.data)
+        return trials
+
+    def _read_classes(self, trials: Trials, y: ArrayLike | None) -> np.ndarray:
+        """Record ``classes_``, and give each trial's index into them."""
+        labels = trials.event_names() if y is None else y
+        self.classes_, codes = encode_classes(labels, len(trials.data))
+        return codes
+
+    def _read(
+        self, X: EpochsLike, keep: Sequence[int] | np.ndarray | None = None
+    ) -> Trials:
+        """Unwrap later input to the fitted channels, or those of them in ``keep``."""
+        check_is_fitted(self)
+        trials = read_again(X, self.layout_, keep, self._takes_planes)
+        if self._learns_scale:
+            fitted = self._channel_ranges[slice(None) if keep is None else keep]
+            self._check_unit(_channel_ranges(trials.data), fitted)
+        return trials
+
+    def _input_names(self, input_features: Any) -> list[str]:
+        """Name the fitted channels; an array takes the previous step's names."""
+        if self.info_ is None and input_features is not None:
+            return [str(input_features[column]) for column in self.layout_.columns]
+        return self.ch_names_
+
+    def _check_unit(self, ranges: np.ndarray, fitted: np.ndarray) -> None:
+        alive = (ranges > 0) & (fitted > 0)
+        ratio = _middle(ranges[alive] / fitted[alive]) if alive.any() else 1.0
+        if not 1 / _UNIT_JUMP < ratio < _UNIT_JUMP:
+            raise ValueError(
+                f"The data is {ratio:.1e} times the size of what "
+                f"{type(self).__name__} was fitted on, so its unit differs (volts "
+                "against microvolts?). Rescale it to the unit of the fit, or fit again."
+            )
+
+
+def _middle(values: np.ndarray) -> np.ndarray:
+    """Give the lower median along the first axis, at a tenth of `np.median`'s cost."""
+    return np.sort(values, axis=0)[(len(values) - 1) // 2]
+
+
+def _channel_ranges(data: np.ndarray) -> np.ndarray:
+    """Give each channel's typical peak-to-peak range, from up to 32 trials."""
+    ranges = np.ptp(data[:: -(-len(data) // 32)], axis=-1)
+    return _middle(ranges.max(axis=1) if ranges.ndim == 3 else ranges)
+
+
+class FeatureTransformer(TransformerMixin, EpochsEstimator):
+    """A step that gives a table of trials by features."""
+
+
+class ShapedTransformer(TransformerMixin, EpochsEstimator, auto_wrap_output_keys=None):
+    """A step that gives Epochs or more than two axes, which no table can hold."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(auto_wrap_output_keys=None, **kwargs)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Do nothing, so that a pipeline's later steps can give tables."""
+        return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Give the names of the output's channels."""
+        return np.array(self._input_names(input_features), dtype=object)

@@ -1,0 +1,1 @@
+from ._emd import emd as emd

@@ -1,0 +1,89 @@
+"""Run a function over many signals: in short slices, on threads, with progress."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+
+from .._progress import Verbose, progress
+
+_SLICE_SAMPLES = 2**16  # keeps temporaries in cache and Ctrl-C prompt
+
+
+def map_signals(
+    work: Callable[[np.ndarray], Any],
+    x: np.ndarray,
+    name: str,
+    *,
+    cost: float = 1.0,
+    n_jobs: int | None = None,
+    verbose: Verbose = None,
+) -> Any:
+    """Apply ``work`` to the signals of ``x`` (..., n_times), some rows at a time.
+
+    ``work`` takes contiguous (rows, n_times) and gives an array (rows, ...) or a
+    tuple of them. ``cost`` is its work per sample, relative to one EMD.
+    """
+    leading, n_times = x.shape[:-1], x.shape[-1]
+    # Trials with channels picked out are not one block: slice before flattening.
+    groups = x.reshape(-1, *x.shape[-2:]) if x.ndim > 1 else x[None, None]
+    n_groups, group_size = groups.shape[:2]
+    n_threads = 1 if n_jobs is None else effective_n_jobs(n_jobs)
+    step = max(1, int(_SLICE_SAMPLES / (n_times * cost)))
+    step = min(step, -(-n_groups * group_size // n_threads))
+    if step >= group_size:
+        wide = step // group_size
+        slices = [(slice(g, g + wide), slice(None)) for g in range(0, n_groups, wide)]
+    else:
+        slices = [
+            (slice(g, g + 1), slice(row, row + step))
+            for g in range(n_groups)
+            for row in range(0, group_size, step)
+        ]
+
+    def compute(place: tuple[slice, slice]) -> Any:
+        rows = np.require(groups[place].reshape(-1, n_times), requirements="CW")
+        return work(rows)
+
+    def store(place: tuple[slice, slice], results: Any) -> None:
+        for out, result in zip(outputs, _as_tuple(results), strict=True):
+            out[place] = result.reshape(out[place].shape)
+
+    first = compute(slices[0])
+    outputs = [
+        np.empty((n_groups, group_size, *result.shape[1:]), result.dtype)
+        for result in _as_tuple(first)
+    ]
+    store(slices[0], first)
+
+    def run(place: tuple[slice, slice]) -> None:
+        store(place, compute(place))
+
+    rest = slices[1:]
+    done: Iterable = map(run, rest)
+    if n_threads > 1 and len(rest) > 1:
+        threads = Parallel(n_threads, backend="threading", return_as="generator")
+        done = threads(delayed(run)(place) for place in rest)
+    for _ in progress(done, len(rest), name, verbose):
+        pass
+    shaped = tuple(out.reshape(leading + out.shape[2:])[()] for out in outputs)
+    return shaped if isinstance(first, tuple) else shaped[0]
+
+
+def _as_tuple(results: Any) -> tuple[np.ndarray, ...]:
+    return results if isinstance(results, tuple) else (results,)
+
+
+def standardize(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give rows of zero mean and unit variance, and their standard deviations.
+
+    A flat row becomes zeros.
+    """
+    z = rows - rows[:, :1]  # exact for a flat row, which its mean need not be
+    peak = np.abs(z).max(axis=1, keepdims=True)
+    z /= np.where(peak > 0, peak, 1)  # so that no unit overflows the squares
+    z -= z.mean(axis=1, keepdims=True)
+    spread = np.sqrt(np.einsum("ij,ij->i", z, z) / z.shape[1])[:, None]
+    z /= np.where(spread > 0, spread, 1)
+    return z, spread * peak
