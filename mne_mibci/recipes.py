@@ -1,0 +1,166 @@
+"""The published pipelines, assembled."""
+
+from typing import Any
+
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC
+
+from ._checks import check_option
+from ._epochs import Picks
+from .transformers._csp import MulticlassCSP
+from .transformers._emd import IMFStacker
+from .transformers._flatten import FlattenFeatures
+from .transformers._fusion import FusionFeatures
+from .transformers._selection import CSPChannelSelector
+from .transformers._wavelet import WaveletPacketFilter
+
+
+def _table_classifier(name: str, random_state: int | None) -> Any:
+    if name == "svm":
+        return SVC()
+    if name == "mlp":  # the paper's 34 hidden units; L-BFGS suits so few trials
+        return MLPClassifier(
+            (34,),
+            solver="lbfgs",
+            alpha=1.0,
+            max_iter=5000,
+            tol=1e-3,
+            random_state=random_state,
+        )
+    return LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto")
+
+
+def make_selection_pipeline(
+    n_channels: int = 20,
+    *,
+    classifier: str = "lda",
+    contrasts: Any = "ovo",
+    picks: Picks = None,
+    random_state: int | None = None,
+) -> Pipeline:
+    """Chain CSP channel selection, CSP and a classifier (Zhou et al. 2015).
+
+    Parameters
+    ----------
+    n_channels : int
+        Number of electrodes to keep.
+    classifier : "lda" | "svm" | "mlp"
+        Shrinkage LDA, a radial-basis SVM or a perceptron with 34 hidden units.
+    contrasts : "ovo" | "ovr" | tuple
+        As in `CSPChannelSelector`.
+    picks : str | list | slice | None
+        Channels to choose from; None takes the good ones of the one data type present.
+    random_state : int | None
+        Seed of the perceptron.
+
+    Returns
+    -------
+    pipeline : Pipeline
+        From band-passed Epochs to labels.
+
+    Examples
+    --------
+    >>> from mne_mibci.datasets import simulate_epochs
+    >>> epochs = simulate_epochs(40)
+    >>> make_selection_pipeline(8).fit(epochs, epochs.events[:, 2]).classes_
+    array([1, 2])
+    """
+    check_option("classifier", classifier, ("lda", "svm", "mlp"))
+    return Pipeline(
+        [
+            (
+                "select",
+                CSPChannelSelector(n_channels, contrasts=contrasts, picks=picks),
+            ),
+            ("csp", MulticlassCSP(contrasts=contrasts, picks=_picked(picks))),
+            ("classify", _table_classifier(classifier, random_state)),
+        ]
+    )
+
+
+def make_fusion_pipeline(
+    classifier: str = "cnn",
+    *,
+    picks: Picks = None,
+    sfreq: float | None = None,
+    random_state: int | None = None,
+    n_jobs: int | None = None,
+) -> Pipeline:
+    """Chain the wavelet filter, fusion features and a classifier (Zhu and Wang).
+
+    Parameters
+    ----------
+    classifier : "cnn" | "svm" | "mlp" | "lda"
+        The published CNN (needs the ``models`` extra), a radial-basis SVM, a
+        perceptron with 34 hidden units, or shrinkage LDA.
+    picks : str | list | slice | None
+        Channels to use; None takes the good ones of the one data type present.
+    sfreq : float | None
+        Sampling rate in hertz, for arrays.
+    random_state : int | None
+        Seed of the CNN or the perceptron.
+    n_jobs : int | None
+        Number of threads for the features.
+
+    Returns
+    -------
+    pipeline : Pipeline
+        From band-passed Epochs to labels.
+
+    Examples
+    --------
+    >>> list(make_fusion_pipeline("svm").named_steps)
+    ['wavelet', 'fusion', 'flatten', 'classify']
+    """
+    check_option("classifier", classifier, ("cnn", "svm", "mlp", "lda"))
+    steps: list[tuple[str, Any]] = [
+        ("wavelet", WaveletPacketFilter(picks=picks, sfreq=sfreq, n_jobs=n_jobs)),
+        ("fusion", FusionFeatures(picks=_picked(picks), sfreq=sfreq, n_jobs=n_jobs)),
+    ]
+    if classifier == "cnn":
+        from .models import FusionCNN, NetClassifier
+
+        steps.append(("classify", NetClassifier(FusionCNN, random_state=random_state)))
+    else:
+        steps.append(("flatten", FlattenFeatures()))
+        steps.append(("classify", _table_classifier(classifier, random_state)))
+    return Pipeline(steps)
+
+
+def make_ghostdsnet_pipeline(
+    sfreq: float,
+    *,
+    picks: Picks = ("C3", "Cz", "C4"),
+    n_imfs: int = 5,
+    random_state: int | None = None,
+) -> Pipeline:
+    """Chain EMD and GhostDSNet (Li et al. 2022); needs the ``models`` extra.
+
+    Parameters
+    ----------
+    sfreq : float
+        Sampling rate, in hertz.
+    picks : str | list | slice | None
+        Channels to use. For an array give column numbers, or None for all.
+    n_imfs : int
+        Number of intrinsic mode functions.
+    random_state : int | None
+        Seed of the network.
+
+    Returns
+    -------
+    pipeline : Pipeline
+        From band-passed Epochs to labels.
+    """
+    from .models import GhostDSNet, NetClassifier
+
+    net = NetClassifier(GhostDSNet, sfreq=sfreq, random_state=random_state)
+    imfs = IMFStacker(n_imfs, picks=picks, sfreq=sfreq)
+    return Pipeline([("imfs", imfs), ("classify", net)])
+
+
+def _picked(picks: Picks) -> Picks:
+    """Let a later step keep all that an explicit ``picks`` let through."""
+    return None if picks is None else slice(None)
