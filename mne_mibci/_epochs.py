@@ -55,6 +55,11 @@ class Trials:
     #: Where the channels of ``data`` stand in the first part.
     columns: tuple[int, ...] = ()
 
+    @property
+    def tmin(self) -> float:
+        """Time of the first sample, in seconds; 0 for an array."""
+        return self.parts[0].tmin if self.parts else 0.0
+
     def event_names(self) -> np.ndarray:
         """Give each trial's event name."""
         if not self.parts:
@@ -286,7 +291,9 @@ def _pick_channels(picks: Any, info: mne.Info, bads: set[str]) -> tuple[int, ...
     if not all(pick in kinds and pick not in names for pick in wanted):
         return _pick_columns(match_channels(wanted, names), len(names))
     chosen = {kind for pick in wanted for kind in kinds[pick]}
-    good = [k for k, name in enumerate(names) if types[k] in chosen and name not in bads]
+    good = [
+        k for k, name in enumerate(names) if types[k] in chosen and name not in bads
+    ]
     if not good:
         raise ValueError(f"No good channel of type {wanted} is left in the data.")
     return tuple(good)

@@ -81,6 +81,12 @@ class EpochsEstimator(BaseEstimator):
             self._check_unit(_channel_ranges(trials.data), fitted)
         return trials
 
+    @property
+    def _typical_range(self) -> float:
+        """The middle channel's peak-to-peak range in the fit; 1 if all were flat."""
+        alive = self._channel_ranges[self._channel_ranges > 0]
+        return float(_middle(alive)) if len(alive) else 1.0
+
     def _input_names(self, input_features: Any) -> list[str]:
         """Name the fitted channels; an array takes the previous step's names."""
         if self.info_ is None and input_features is not None:
@@ -111,6 +117,11 @@ def _channel_ranges(data: np.ndarray) -> np.ndarray:
 
 class FeatureTransformer(TransformerMixin, EpochsEstimator):
     """A step that gives a table of trials by features."""
+
+    def _per_channel(self, kinds: Sequence[str], input_features: Any) -> np.ndarray:
+        """Name columns that go kind by kind, with the channels within each."""
+        channels = self._input_names(input_features)
+        return np.array([f"{k}_{name}" for k in kinds for name in channels], object)
 
 
 class ShapedTransformer(TransformerMixin, EpochsEstimator, auto_wrap_output_keys=None):

@@ -1,0 +1,3 @@
+from ._eegbci import load_eegbci as load_eegbci
+from ._read import read_trials as read_trials
+from ._simulate import simulate_epochs as simulate_epochs

@@ -1,1 +1,14 @@
+from ._csp import class_covariances as class_covariances
+from ._csp import csp as csp
+from ._csp import csp_channel_scores as csp_channel_scores
 from ._emd import emd as emd
+from ._entropy import approximate_entropy as approximate_entropy
+from ._entropy import entropies as entropies
+from ._entropy import fuzzy_entropy as fuzzy_entropy
+from ._entropy import sample_entropy as sample_entropy
+from ._hilbert import hht_features as hht_features
+from ._hilbert import hilbert_spectrum as hilbert_spectrum
+from ._hilbert import instantaneous_frequency as instantaneous_frequency
+from ._hilbert import marginal_spectrum as marginal_spectrum
+from ._wavelet import wavelet_packet_band as wavelet_packet_band
+from ._wavelet import wavelet_packet_filter as wavelet_packet_filter

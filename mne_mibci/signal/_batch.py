@@ -1,5 +1,6 @@
 """Run a function over many signals: in short slices, on threads, with progress."""
 
+import threading
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -17,13 +18,15 @@ def map_signals(
     name: str,
     *,
     cost: float = 1.0,
+    planes: bool = False,
     n_jobs: int | None = None,
     verbose: Verbose = None,
 ) -> Any:
     """Apply ``work`` to the signals of ``x`` (..., n_times), some rows at a time.
 
     ``work`` takes contiguous (rows, n_times) and gives an array (rows, ...) or a
-    tuple of them. ``cost`` is its work per sample, relative to one EMD.
+    tuple of them. ``cost`` is its work per sample, relative to one EMD. With
+    ``planes``, results (rows, planes, n) for trials give (trials, planes, channels, n).
     """
     leading, n_times = x.shape[:-1], x.shape[-1]
     # Trials with channels picked out are not one block: slice before flattening.
@@ -42,37 +45,33 @@ def map_signals(
             for row in range(0, group_size, step)
         ]
 
-    def compute(place: tuple[slice, slice]) -> Any:
-        rows = np.require(groups[place].reshape(-1, n_times), requirements="CW")
-        return work(rows)
+    outputs: list[np.ndarray] = []
+    allocating = threading.Lock()
 
-    def store(place: tuple[slice, slice], results: Any) -> None:
-        for out, result in zip(outputs, _as_tuple(results), strict=True):
-            out[place] = result.reshape(out[place].shape)
-
-    first = compute(slices[0])
-    outputs = [
-        np.empty((n_groups, group_size, *result.shape[1:]), result.dtype)
-        for result in _as_tuple(first)
-    ]
-    store(slices[0], first)
+    def allocate(*shape: int) -> np.ndarray:
+        if planes:
+            return np.empty((n_groups, shape[0], group_size, *shape[1:])).swapaxes(1, 2)
+        return np.empty((n_groups, group_size, *shape))
 
     def run(place: tuple[slice, slice]) -> None:
-        store(place, compute(place))
+        found = work(np.require(groups[place].reshape(-1, n_times), requirements="CW"))
+        results = found if isinstance(found, tuple) else (found,)
+        with allocating:  # the first result tells the shapes
+            if not outputs:
+                outputs.extend(allocate(*one.shape[1:]) for one in results)
+        for out, result in zip(outputs, results, strict=True):
+            out[place] = result.reshape(out[place].shape)
 
-    rest = slices[1:]
-    done: Iterable = map(run, rest)
-    if n_threads > 1 and len(rest) > 1:
+    done: Iterable = map(run, slices)
+    if n_threads > 1 and len(slices) > 1:
         threads = Parallel(n_threads, backend="threading", return_as="generator")
-        done = threads(delayed(run)(place) for place in rest)
-    for _ in progress(done, len(rest), name, verbose):
+        done = threads(delayed(run)(place) for place in slices)
+    for _ in progress(done, len(slices), name, verbose):
         pass
+    if planes:
+        return outputs[0].swapaxes(1, 2)
     shaped = tuple(out.reshape(leading + out.shape[2:])[()] for out in outputs)
-    return shaped if isinstance(first, tuple) else shaped[0]
-
-
-def _as_tuple(results: Any) -> tuple[np.ndarray, ...]:
-    return results if isinstance(results, tuple) else (results,)
+    return shaped if len(shaped) > 1 else shaped[0]
 
 
 def standardize(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

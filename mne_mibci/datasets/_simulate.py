@@ -1,0 +1,148 @@
+"""Simulated motor imagery, with known sources."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import mne
+import numpy as np
+import pandas as pd
+
+from .._checks import check_count, check_positive, match_channels
+from ._montage import standard_montage
+
+# The montage of BCI Competition IV 2a.
+_CHANNELS = (
+    "Fz FC3 FC1 FCz FC2 FC4 C5 C3 C1 Cz C2 C4 C6 CP3 CP1 CPz CP2 CP4 P1 Pz P2 POz"
+).split()
+_AREAS = ("C4", "C3", "Cz")  # over the left hand's, right hand's and feet's cortex
+_ACTIVE_AREAS = {"left_hand": [0], "right_hand": [1], "feet": [2], "hands": [0, 1]}
+_N_BACKGROUND = 200
+
+
+def simulate_epochs(
+    n_epochs: int = 90,
+    *,
+    n_classes: int = 2,
+    n_runs: int = 3,
+    ch_names: Sequence[str] | None = None,
+    sfreq: float = 160.0,
+    duration: float = 3.0,
+    difficulty: float = 0.5,
+    random_state: int | np.random.Generator | None = 0,
+) -> mne.EpochsArray:
+    """Simulate motor imagery in a spherical head.
+
+    Radial dipoles under C4, C3 and Cz carry mu (11 Hz) and beta (21 Hz) rhythms,
+    which weaken when their limb is imagined. Two hundred other dipoles add
+    correlated 1/f noise.
+
+    Parameters
+    ----------
+    n_epochs : int
+        Number of trials in all.
+    n_classes : int
+        The first 2 to 4 of ``left_hand``, ``right_hand``, ``feet`` and ``hands``.
+    n_runs : int
+        Number of runs, each with shuffled, balanced classes.
+    ch_names : sequence of str | None
+        Electrodes of the 10-05 system; None gives 22 around the motor cortex.
+    sfreq : float
+        Sampling rate, in hertz; at least 60.
+    duration : float
+        Length of a trial, in seconds.
+    difficulty : float
+        The share of a rhythm's amplitude that stays during imagery: 0 is easiest,
+        and at 1 the classes do not differ.
+    random_state : int | Generator | None
+        Seed.
+
+    Returns
+    -------
+    epochs : Epochs
+        In volts, with a montage, and each trial's ``run`` in ``metadata``.
+
+    Examples
+    --------
+    >>> epochs = simulate_epochs(30, n_classes=3)
+    >>> epochs.get_data().shape, list(epochs.event_id)
+    ((30, 22, 480), ['left_hand', 'right_hand', 'feet'])
+    """
+    if check_count("n_classes", n_classes, 2) > len(_ACTIVE_AREAS):
+        raise ValueError(f"n_classes must be 2, 3 or 4, got {n_classes}.")
+    check_count("n_epochs", n_epochs, max(n_classes, check_count("n_runs", n_runs)))
+    if not 0 <= difficulty <= 1:
+        raise ValueError(f"difficulty must be from 0 to 1, got {difficulty!r}.")
+    if check_positive("sfreq", sfreq) < 60:
+        raise ValueError(f"sfreq must be at least 60 Hz for beta, got {sfreq:g}.")
+    n_times = max(2, round(check_positive("duration", duration) * sfreq))
+    standard = standard_montage().ch_names
+    wanted = _CHANNELS if ch_names is None else list(ch_names)
+    names = tuple(standard[k] for k in match_channels(wanted, standard))
+    motor, background = _lead_fields(names)
+
+    rng = np.random.default_rng(random_state)
+    runs = np.arange(n_epochs) * n_runs // n_epochs
+    codes = (np.arange(n_epochs) % n_classes)[np.lexsort((rng.random(n_epochs), runs))]
+    classes = list(_ACTIVE_AREAS)[:n_classes]
+    freqs = np.fft.rfftfreq(n_times, 1 / sfreq)
+    pink = (freqs > 0) / np.sqrt(np.maximum(freqs, 1))
+    rhythms = 1 / (1 + (freqs - 11) ** 2) + 0.3 / (1 + ((freqs - 21) / 2) ** 2)
+
+    def noise(count: int, spectrum: np.ndarray) -> np.ndarray:
+        shaped = np.fft.rfft(rng.standard_normal((count, n_times))) * spectrum
+        return np.fft.irfft(shaped, n_times) / np.sqrt(np.mean(spectrum**2))
+
+    data = np.empty((n_epochs, len(names), n_times))
+    for trial, code in zip(data, codes, strict=True):
+        amplitudes = rng.lognormal(0, 0.2, (len(_AREAS), 1))
+        amplitudes[_ACTIVE_AREAS[classes[code]]] *= difficulty
+        trial[:] = 6e-6 * motor @ (amplitudes * noise(len(_AREAS), rhythms))
+        trial += 1e-5 * background @ noise(len(names), pink)
+        trial += 1e-6 * rng.standard_normal(trial.shape)
+
+    info = _make_info(names, sfreq)
+    info["description"] = "Simulated motor imagery"
+    return mne.EpochsArray(
+        data,
+        info,
+        np.c_[2 * n_times * np.arange(n_epochs), np.zeros_like(codes), codes + 1],
+        event_id={name: code for code, name in enumerate(classes, 1)},
+        metadata=pd.DataFrame({"run": runs + 1}),
+        verbose="error",
+    )
+
+
+def _make_info(names: Sequence[str], sfreq: float) -> mne.Info:
+    return mne.create_info(list(names), sfreq, "eeg").set_montage(standard_montage())
+
+
+@lru_cache(maxsize=8)
+def _lead_fields(names: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Give the motor sources' maps, and a matrix that mixes white noise as the rest do."""
+    everyone = list(dict.fromkeys([*_AREAS, *names]))
+    info = _make_info(everyone, 100.0)
+    centre, radius = np.array([0.0, 0.015, 0.045]), 0.095
+    sphere = mne.make_sphere_model(centre, radius, verbose="error")
+
+    def unit(vectors: np.ndarray) -> np.ndarray:
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    head = np.random.default_rng(0)  # one head, whatever the trials' seed
+    radial = unit(np.array([ch["loc"][:3] for ch in info["chs"][:3]]) - centre)
+    places = unit(head.standard_normal((_N_BACKGROUND, 3)))
+    places[:, 2] = np.abs(places[:, 2])
+    places *= head.uniform(0.4, 0.78, (_N_BACKGROUND, 1))
+    dipoles = dict(
+        rr=centre + radius * np.r_[0.76 * radial, places],
+        nn=np.r_[radial, unit(head.standard_normal((_N_BACKGROUND, 3)))],
+    )
+    with mne.use_log_level("error"):
+        space = mne.setup_volume_source_space(pos=dipoles)
+        forward = mne.make_forward_solution(info, None, space, sphere, meg=False)
+    free = forward["sol"]["data"].reshape(len(everyone), -1, 3)
+    gains = np.vecdot(free, dipoles["nn"])
+    rows = [everyone.index(name) for name in names]
+    motor = gains[rows, :3] / gains[:3, :3].diagonal()
+    rest = gains[rows, 3:] / np.linalg.norm(gains[:3, 3:], axis=1).mean()
+    values, vectors = np.linalg.eigh(rest @ rest.T)
+    return motor, vectors * np.sqrt(values.clip(0)) @ vectors.T

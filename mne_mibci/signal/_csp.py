@@ -1,0 +1,196 @@
+"""Common spatial patterns (CSP), solved in the data's true rank."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._checks import as_real_array, check_length, check_signals, encode_classes
+
+# Eigenvalues of a correlation matrix: rounding to single precision leaves about
+# 1e-14 in the null space, and real EEG stays above 1e-6.
+_RANK_TOLERANCE = 1e-9
+_FLAT = 1e-20  # a variance below this share of the largest is rounding error
+_SLICE_SAMPLES = 2**17
+
+
+def centred_slices(x: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """Yield a few trials at a time, each channel's mean removed."""
+    step = max(1, _SLICE_SAMPLES // x[0].size)
+    for first in range(0, len(x), step):
+        rows = slice(first, first + step)
+        centred = x[rows] - x[rows, ..., :1]  # makes a flat channel exactly zero
+        centred -= centred.mean(axis=-1, keepdims=True)
+        yield rows, centred
+
+
+def mean_covariances(x: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Average the trace-normalised covariances of checked trials, by class code."""
+    check_length(x.shape[-1], 2, "A covariance")
+    counts = np.bincount(codes)
+    sums = np.zeros((len(counts), x.shape[1], x.shape[1]))
+    for rows, centred in centred_slices(x):
+        for code, trial in zip(codes[rows], centred, strict=True):
+            scatter = trial @ trial.T
+            sums[code] += scatter / (scatter.trace() or 1.0)
+    return sums / counts[:, None, None]
+
+
+def class_covariances(x: ArrayLike, y: ArrayLike) -> np.ndarray:
+    """Average each class's covariances, each trial's divided by its trace.
+
+    Parameters
+    ----------
+    x : array, shape (n_epochs, n_channels, n_times)
+        Trials, in any unit.
+    y : array, shape (n_epochs,)
+        Their labels.
+
+    Returns
+    -------
+    covariances : array, shape (n_classes, n_channels, n_channels)
+        One for each sorted label, free of units.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).standard_normal((6, 3, 100))
+    >>> class_covariances(x, list("aaabbb")).shape
+    (2, 3, 3)
+    """
+    x = check_signals(x)
+    if x.ndim != 3:
+        raise ValueError(f"Expected (n_epochs, n_channels, n_times), got {x.shape}.")
+    return mean_covariances(x, encode_classes(y, len(x))[1])
+
+
+def flat_channels(covariance: np.ndarray) -> np.ndarray:
+    """Mark the channels that carry no signal."""
+    variances = covariance.diagonal()
+    return variances <= _FLAT * variances.max()
+
+
+def whitener(covariance: np.ndarray) -> np.ndarray:
+    """Give W (rank, channels) with ``W @ covariance @ W.T`` the identity.
+
+    The rank is judged on correlations, so that a weak electrode is not lost.
+    """
+    flat = flat_channels(covariance)
+    if flat.all():
+        raise ValueError("Every channel is flat, so there is nothing to learn from.")
+    gains = 1 / np.sqrt(np.where(flat, np.inf, covariance.diagonal()))
+    values, vectors = np.linalg.eigh(covariance * np.outer(gains, gains))
+    kept = values > _RANK_TOLERANCE * values[-1]
+    filters = (vectors[:, kept] / np.sqrt(values[kept])).T * gains
+    if kept.sum() < (~flat).sum():  # leave no weight in the null space
+        span = np.linalg.qr(covariance @ filters.T)[0]
+        filters = filters @ span @ span.T * ~flat
+    return filters
+
+
+def csp(
+    first: ArrayLike, second: ArrayLike
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Diagonalise two covariances together.
+
+    Parameters
+    ----------
+    first, second : array, shape (n_channels, n_channels)
+        The covariances of two states.
+
+    Returns
+    -------
+    evals : array, shape (rank,)
+        The first state's share of each component's variance, from 1 down to 0.
+    filters : array, shape (rank, n_channels)
+        They turn channels into components, and whiten ``first + second``.
+    patterns : array, shape (rank, n_channels)
+        How each component appears at the sensors; its largest entry is positive.
+
+    Examples
+    --------
+    >>> csp(np.diag([3.0, 1.0]), np.diag([1.0, 1.0]))[0]
+    array([0.75, 0.5 ])
+    """
+    first = check_signals(first)
+    both = first + check_signals(second)
+    white = whitener(both)
+    evals, rotation = np.linalg.eigh(white @ first @ white.T)
+    filters = rotation.T[::-1] @ white
+    patterns = filters @ both
+    signs = np.sign(patterns[np.arange(len(evals)), np.abs(patterns).argmax(axis=1)])
+    return evals[::-1].clip(0, 1), filters * signs[:, None], patterns * signs[:, None]
+
+
+def outer_components(rank: int, count: int) -> np.ndarray:
+    """Index ``count`` components from the two ends of the spectrum."""
+    return np.r_[: (count + 1) // 2, rank - count // 2 : rank]
+
+
+def csp_channel_scores(
+    filters: ArrayLike, spreads: ArrayLike | None = None
+) -> np.ndarray:
+    """Score channels by their weight in CSP filters (Zhou et al. 2015).
+
+    Parameters
+    ----------
+    filters : array, shape (..., n_components, n_channels)
+        The filters.
+    spreads : array, shape (..., n_channels) | None
+        The channels' standard deviations. Weights are multiplied by them, as a
+        weak electrode otherwise scores highest. None gives the published formula.
+
+    Returns
+    -------
+    scores : array, shape (..., n_channels)
+        Each column's norm over the matrix's norm; the squares add up to 1.
+
+    Examples
+    --------
+    >>> csp_channel_scores([[3.0, 0.0], [0.0, 4.0]])
+    array([0.6, 0.8])
+    """
+    norms = np.linalg.norm(check_signals(filters), axis=-2)
+    if spreads is not None:
+        norms = norms * as_real_array(spreads)
+    return norms / np.linalg.norm(norms, axis=-1, keepdims=True)
+
+
+def source_variances(filters: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Give the variances (trials, ..., components) of filtered trials."""
+    stacked = filters.reshape(-1, filters.shape[-1])
+    variances = np.empty((len(x), len(stacked)))
+    for rows, centred in centred_slices(x):
+        sources = stacked @ centred
+        variances[rows] = np.vecdot(sources, sources) / x.shape[-1]
+    return variances.reshape(len(x), *filters.shape[:-1])
+
+
+def log_variance_shares(filters: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Give the log of each component's share of a trial's variance.
+
+    A flat trial has equal shares.
+    """
+    variances = source_variances(filters, x)
+    largest = variances.max(axis=-1, keepdims=True)
+    variances = np.maximum(variances, np.where(largest > 0, 1e-12 * largest, 1))
+    return np.log(variances / variances.sum(axis=-1, keepdims=True))
+
+
+def backprojection(
+    filters: np.ndarray, covariance: np.ndarray, own: np.ndarray
+) -> np.ndarray:
+    """Give the matrix that keeps, at the sensors, the components marked ``own``.
+
+    The patterns come from one regression on all the filters, so that components
+    of different contrasts do not claim the same signal twice.
+    """
+    spread = filters @ covariance
+    inverse = np.linalg.pinv(spread @ filters.T, _RANK_TOLERANCE, hermitian=True)
+    return (inverse @ spread)[own].T @ filters[own]
+
+
+def anchor_correlations(covariance: np.ndarray, anchors: list[int]) -> np.ndarray:
+    """Give the absolute correlations (anchors, channels); 0 for a flat channel."""
+    flat = flat_channels(covariance)
+    gains = 1 / np.sqrt(np.where(flat, np.inf, covariance.diagonal()))
+    return np.abs(covariance * np.outer(gains, gains))[anchors]

@@ -1,0 +1,234 @@
+"""Entropies and other measures of a signal's complexity."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._checks import check_count, check_length, check_positive, check_signals
+from .._progress import Verbose
+from ._batch import map_signals, standardize
+from ._complexity import PAIRWISE, Measure, check_measures, describe_rows, least_length
+from ._pairwise import count_matches, sum_memberships
+
+_MAX_TIMES = 100_000
+_MAX_ORDER = 32
+_PAIRS_A_CALL = 2**28  # a tenth of a second, so that Ctrl-C is heard
+_TIE = 1 + 1e-12  # a distance equal to r matches, however standardising rounded it
+
+
+def entropies(
+    x: ArrayLike,
+    measures: Measure | Sequence[Measure] = PAIRWISE,
+    *,
+    order: int = 3,
+    tolerance: float = 0.5,
+    n_jobs: int | None = None,
+    verbose: Verbose = None,
+) -> np.ndarray:
+    """Compute several measures of complexity on standardised signals.
+
+    Approximate and sample entropy share their work, so ask for them together.
+
+    Parameters
+    ----------
+    x : array, shape (..., n_times)
+        Signals, in any unit; at most 100,000 samples for the first three measures.
+    measures : sequence of str or callable
+        Any of ``"approximate"``, ``"fuzzy"``, ``"sample"``; antropy's
+        ``"permutation"``, ``"spectral"``, ``"svd"``, ``"lempel_ziv"``,
+        ``"higuchi"``, ``"katz"``, ``"petrosian"``, ``"dfa"`` and ``"hjorth"``
+        (two values: mobility and complexity); or a function from one
+        standardised signal to a number.
+    order : int
+        Template length m.
+    tolerance : float
+        Radius r, in standard deviations of each signal.
+    n_jobs : int | None
+        Number of threads.
+    verbose : bool | str | None
+        Whether to show a progress bar; None shows one on long work.
+
+    Returns
+    -------
+    values : array, shape (..., n_values)
+        Free of units. Every measure of a flat signal is 0.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).standard_normal((4, 2, 300))
+    >>> entropies(x, ["approximate", "sample"]).shape
+    (4, 2, 2)
+    """
+    x = check_signals(x)
+    n_times = x.shape[-1]
+    chosen = check_measures(measures)
+    order = check_count("order", order)
+    tolerance = check_positive("tolerance", tolerance)
+    if order > _MAX_ORDER:
+        raise ValueError(f"order must be at most {_MAX_ORDER}, got {order}.")
+    check_length(n_times, least_length(chosen, order), f"Entropy of order {order}")
+    if n_times > _MAX_TIMES and any(measure in PAIRWISE for measure in chosen):
+        raise ValueError(
+            "Approximate, fuzzy and sample entropy compare all pairs of samples, so "
+            f"they take at most {_MAX_TIMES:,} samples an epoch, got {n_times:,}. "
+            "Cut shorter epochs, or resample."
+        )
+
+    def describe(rows: np.ndarray) -> np.ndarray:
+        z = standardize(rows)[0]
+        found: dict[Measure, np.ndarray] = {}
+        if "approximate" in chosen or "sample" in chosen:
+            found["approximate"], found["sample"] = _from_matches(z, order, tolerance)
+        if "fuzzy" in chosen:
+            found["fuzzy"] = _from_memberships(z, order, tolerance)
+        return np.column_stack(
+            [found[m] if m in PAIRWISE else describe_rows(z, m, order) for m in chosen]
+        )
+
+    cost = max(1.0, n_times / 1000)
+    values = map_signals(
+        describe, x, "Entropy", cost=cost, n_jobs=n_jobs, verbose=verbose
+    )
+    if (unmatched := np.isinf(values)).any():
+        bound = np.log((n_times - order) * (n_times - order - 1) / 2)
+        values[unmatched] = bound
+        warnings.warn(
+            f"No templates match in {unmatched.sum()} signal(s), whose sample entropy "
+            f"is set to its upper bound, {bound:.2f}. Use longer epochs, a lower "
+            "order or a larger tolerance.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+    return values
+
+
+def approximate_entropy(
+    x: ArrayLike,
+    order: int = 3,
+    tolerance: float = 0.5,
+    *,
+    n_jobs: int | None = None,
+    verbose: Verbose = None,
+) -> np.ndarray:
+    """Compute approximate entropy (Pincus 1991), self-matches included.
+
+    Parameters
+    ----------
+    x : array, shape (..., n_times)
+        Signals, in any unit, of at most 100,000 samples.
+    order, tolerance, n_jobs, verbose
+        As in `entropies`.
+
+    Returns
+    -------
+    entropy : array, shape (...)
+        In nats; 0 for a flat signal.
+
+    Examples
+    --------
+    >>> float(approximate_entropy(np.tile([0, 1, 2], 100)).round(3)) == 0
+    True
+    """
+    return entropies(
+        x,
+        "approximate",
+        order=order,
+        tolerance=tolerance,
+        n_jobs=n_jobs,
+        verbose=verbose,
+    ).take(0, axis=-1)
+
+
+def sample_entropy(
+    x: ArrayLike,
+    order: int = 3,
+    tolerance: float = 0.5,
+    *,
+    n_jobs: int | None = None,
+    verbose: Verbose = None,
+) -> np.ndarray:
+    """Compute sample entropy (Richman and Moorman 2000).
+
+    Parameters
+    ----------
+    x : array, shape (..., n_times)
+        Signals, in any unit, of at most 100,000 samples.
+    order, tolerance, n_jobs, verbose
+        As in `entropies`.
+
+    Returns
+    -------
+    entropy : array, shape (...)
+        In nats; 0 for a flat signal. With no match it is the log of the number
+        of template pairs, with a warning.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).standard_normal(5000)
+    >>> float(sample_entropy(noise).round(1))
+    1.3
+    """
+    return entropies(
+        x, "sample", order=order, tolerance=tolerance, n_jobs=n_jobs, verbose=verbose
+    ).take(0, axis=-1)
+
+
+def fuzzy_entropy(
+    x: ArrayLike,
+    order: int = 3,
+    tolerance: float = 0.5,
+    *,
+    n_jobs: int | None = None,
+    verbose: Verbose = None,
+) -> np.ndarray:
+    """Compute fuzzy entropy (Chen et al. 2007), with membership exp(-d² / r).
+
+    Parameters
+    ----------
+    x : array, shape (..., n_times)
+        Signals, in any unit, of at most 100,000 samples.
+    order, tolerance, n_jobs, verbose
+        As in `entropies`.
+
+    Returns
+    -------
+    entropy : array, shape (...)
+        In nats, to about 1e-7; 0 for a flat signal.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).standard_normal(500)
+    >>> bool(fuzzy_entropy(noise) > fuzzy_entropy(noise.cumsum()))
+    True
+    """
+    return entropies(
+        x, "fuzzy", order=order, tolerance=tolerance, n_jobs=n_jobs, verbose=verbose
+    ).take(0, axis=-1)
+
+
+def _from_matches(z: np.ndarray, m: int, r: float) -> tuple[np.ndarray, np.ndarray]:
+    """Give approximate and sample entropy; the latter is infinite with no match."""
+    short, long = count_matches(z, z.argsort(axis=1), m, r * _TIE)
+    long = long[:, :-1]
+    n_long = long.shape[1]
+    approximate = np.log(short / (n_long + 1)).mean(1) - np.log(long / n_long).mean(1)
+    # Sample entropy leaves out self-matches, and the last short template.
+    short_pairs = short.sum(axis=1) - (2 * short[:, -1] - 1) - n_long
+    long_pairs = long.sum(axis=1) - n_long
+    with np.errstate(divide="ignore"):
+        return approximate, np.log(np.maximum(short_pairs, 1) / long_pairs)
+
+
+def _from_memberships(z: np.ndarray, m: int, r: float) -> np.ndarray:
+    n = z.shape[1] - m
+    step = max(1, _PAIRS_A_CALL // n)
+    short, long = (
+        sum(
+            sum_memberships(z, (0,) * size, n, r, i, i + step)
+            for i in range(0, n, step)
+        )
+        for size in (m, m + 1)
+    )
+    return np.log(short / long)

@@ -1,0 +1,129 @@
+"""Band-limiting by wavelet packets."""
+
+import math
+
+import numpy as np
+import pywt
+from numpy.typing import ArrayLike
+
+from .._checks import (
+    check_band,
+    check_count,
+    check_length,
+    check_option,
+    check_positive,
+    check_signals,
+)
+from .._progress import Verbose
+from ._batch import map_signals
+
+_WAVELETS = tuple(pywt.wavelist(kind="discrete"))
+
+
+def wavelet_packet_band(
+    sfreq: float, l_freq: float = 8.0, h_freq: float = 30.0, *, level: int = 4
+) -> tuple[float, float]:
+    """Give the edges of the wavelet packet nodes that overlap a band.
+
+    Parameters
+    ----------
+    sfreq : float
+        Sampling rate, in hertz.
+    l_freq, h_freq : float
+        The band asked for, in hertz.
+    level : int
+        Depth of the tree, whose nodes are ``sfreq / 2 ** (level + 1)`` Hz wide.
+
+    Returns
+    -------
+    band : tuple of float
+        The lower and upper edge, in hertz.
+
+    Examples
+    --------
+    >>> wavelet_packet_band(250, 8, 30)
+    (7.8125, 31.25)
+    """
+    check_band(l_freq, h_freq, check_positive("sfreq", sfreq))
+    width = sfreq / 2 ** (check_count("level", level) + 1)
+    return math.floor(l_freq / width) * width, math.ceil(h_freq / width) * width
+
+
+def wavelet_packet_filter(
+    x: ArrayLike,
+    sfreq: float,
+    l_freq: float = 8.0,
+    h_freq: float = 30.0,
+    *,
+    wavelet: str = "db4",
+    level: int = 4,
+    n_jobs: int | None = None,
+    verbose: Verbose = None,
+) -> np.ndarray:
+    """Rebuild signals from the wavelet packet nodes that overlap a band.
+
+    Parameters
+    ----------
+    x : array, shape (..., n_times)
+        Signals, in any unit.
+    sfreq : float
+        Sampling rate, in hertz.
+    l_freq, h_freq : float
+        The band, in hertz. `wavelet_packet_band` gives the edges really used.
+    wavelet : str
+        A discrete wavelet of PyWavelets.
+    level : int
+        Depth of the tree.
+    n_jobs : int | None
+        Number of threads.
+    verbose : bool | str | None
+        Whether to show a progress bar; None shows one on long work.
+
+    Returns
+    -------
+    filtered : array, shape (..., n_times)
+        The signals, with their length, timing and unit.
+
+    Examples
+    --------
+    >>> hum = np.sin(2 * np.pi * 60 * np.arange(750) / 250)
+    >>> bool(wavelet_packet_filter(hum, 250).std() < 0.1)
+    True
+    """
+    x = check_signals(x)
+    low, high = wavelet_packet_band(sfreq, l_freq, h_freq, level=level)
+    check_option("wavelet", wavelet, _WAVELETS)
+    bank = pywt.Wavelet(wavelet)
+    least = (bank.dec_len - 1) * 2**level
+    check_length(x.shape[-1], least, f"Level {level} of wavelet {wavelet!r}")
+    width = sfreq / 2 ** (level + 1)
+    leaves = range(round(low / width), round(high / width))
+
+    def rebuild(rows: np.ndarray) -> np.ndarray | None:
+        if low > 0:  # the offset is dropped anyway; this way a flat row is exactly 0
+            rows = rows - rows[:, :1]
+        return _keep_leaves(rows, bank, leaves, 0, level)
+
+    return map_signals(rebuild, x, "Wavelet packets", n_jobs=n_jobs, verbose=verbose)
+
+
+def _keep_leaves(
+    node: np.ndarray, bank: pywt.Wavelet, leaves: range, place: int, height: int
+) -> np.ndarray | None:
+    """Rebuild a node from its leaves in ``leaves``; None if it has none.
+
+    ``place`` is its number in frequency order, ``height`` levels above the leaves.
+    Only the nodes that an edge of the band cuts are ever split.
+    """
+    first, stop = place << height, (place + 1) << height
+    if stop <= leaves.start or leaves.stop <= first:
+        return None
+    if leaves.start <= first and stop <= leaves.stop:
+        return node
+    flipped = place % 2  # decimation has reversed an odd node's spectrum
+    smooth, detail = pywt.dwt(node, bank)
+    return pywt.idwt(
+        _keep_leaves(smooth, bank, leaves, 2 * place + flipped, height - 1),
+        _keep_leaves(detail, bank, leaves, 2 * place + 1 - flipped, height - 1),
+        bank,
+    )[:, : node.shape[1]]

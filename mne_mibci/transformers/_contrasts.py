@@ -1,0 +1,105 @@
+"""Two-sided contrasts between classes, and the CSP of each."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from .._checks import check_count, check_option
+from ..signal._csp import csp, flat_channels, mean_covariances, outer_components
+
+#: The class indices on each side.
+Contrast = tuple[tuple[int, ...], tuple[int, ...]]
+
+
+def resolve_contrasts(contrasts: Any, classes: np.ndarray) -> list[Contrast]:
+    """Expand ``"ovo"``, ``"ovr"`` or a tree of labels, whose root comes first."""
+    everyone = range(len(classes))
+    if isinstance(contrasts, str):
+        check_option("contrasts (or a tree of labels)", contrasts, ("ovo", "ovr"))
+        if contrasts == "ovo" or len(classes) == 2:
+            return [((a,), (b,)) for a, b in combinations(everyone, 2)]
+        return [((a,), tuple(b for b in everyone if b != a)) for a in everyone]
+
+    labels = classes.tolist()
+
+    def walk(node: Any) -> tuple[tuple[int, ...], list[Contrast]]:
+        if not isinstance(node, tuple | list):
+            if node not in labels:
+                raise ValueError(
+                    f"The tree names {node!r}, which is not among the labels {labels}."
+                )
+            return (labels.index(node),), []
+        if len(node) != 2:
+            raise ValueError(f"Each node of the tree needs two sides, got {node!r}.")
+        (left, under_left), (right, under_right) = walk(node[0]), walk(node[1])
+        return left + right, [(left, right), *under_left, *under_right]
+
+    leaves, nodes = walk(contrasts)
+    if sorted(leaves) != list(everyone):
+        raise ValueError(f"The tree {contrasts!r} must name each of {labels} once.")
+    return nodes
+
+
+def warn_of_flat(covariance: np.ndarray, ch_names: Sequence[str]) -> np.ndarray:
+    """Mark the flat channels, and name them in a warning."""
+    flat = flat_channels(covariance)
+    if flat.all():
+        raise ValueError("Every channel is flat, so there is nothing to learn from.")
+    if flat.any():
+        names = [name for name, is_flat in zip(ch_names, flat, strict=True) if is_flat]
+        warnings.warn(
+            f"Channels {names} are flat: they get no weight and rank last.",
+            RuntimeWarning,
+            stacklevel=4,
+        )
+    return flat
+
+
+@dataclass(frozen=True)
+class ContrastCSP:
+    """The CSP of each contrast; arrays are (contrasts, components[, channels])."""
+
+    contrasts: list[Contrast]
+    names: list[str]
+    evals: np.ndarray
+    filters: np.ndarray
+    patterns: np.ndarray
+    #: Each contrast's two covariances, summed.
+    covariances: np.ndarray
+    flat: np.ndarray
+
+
+def fit_contrasts(
+    data: np.ndarray,
+    codes: np.ndarray,
+    classes: np.ndarray,
+    ch_names: Sequence[str],
+    contrasts: Any,
+    n_pairs: int | None,
+) -> ContrastCSP:
+    """Keep ``n_pairs`` components at each end, or as many as the rank allows."""
+    wanted = len(ch_names) if n_pairs is None else 2 * check_count("n_pairs", n_pairs)
+    resolved = resolve_contrasts(contrasts, classes)
+    by_class, counts = mean_covariances(data, codes), np.bincount(codes)
+    flat = warn_of_flat(by_class.sum(axis=0), ch_names)
+    sides = [
+        [np.average(by_class[[*side]], 0, counts[[*side]]) for side in contrast]
+        for contrast in resolved
+    ]
+    solutions = [csp(*pair) for pair in sides]
+    count = min(wanted, *(len(evals) for evals, _, _ in solutions))
+    evals, filters, patterns = (
+        np.stack([one[outer_components(len(one), count)] for one in part])
+        for part in zip(*solutions, strict=True)
+    )
+    names = [
+        " vs ".join("+".join(str(classes[k]) for k in side) for side in contrast)
+        for contrast in resolved
+    ]
+    return ContrastCSP(
+        resolved, names, evals, filters, patterns, np.sum(sides, 1), flat
+    )

@@ -1,0 +1,163 @@
+"""Common spatial patterns for any number of classes."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import mne
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import viz
+from .._checks import check_option
+from .._epochs import EpochsLike, Picks
+from .._estimator import FeatureTransformer
+from ..signal._csp import backprojection, source_variances
+from ._contrasts import fit_contrasts
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class MulticlassCSP(FeatureTransformer):
+    """Describe trials by the log variance of common spatial pattern components.
+
+    Parameters
+    ----------
+    n_pairs : int | None
+        Components kept at each end of each contrast's spectrum; fewer if the
+        data's rank is lower. None keeps all.
+    contrasts : "ovo" | "ovr" | tuple
+        One against one, one against the rest, or a tree of labels such as
+        ``(("left", "right"), "feet")``.
+    picks : str | list | slice | None
+        Channels to use; None takes the good ones of the one data type present.
+
+    Attributes
+    ----------
+    filters_, patterns_ : array, shape (n_contrasts, n_components, n_channels)
+        Channels to components, and components to channels. Free of units.
+    evals_ : array, shape (n_contrasts, n_components)
+        The first side's share of each component's variance, falling.
+    contrast_names_ : list of str
+        Such as ``"left vs right"``.
+    classes_ : array, shape (n_classes,)
+        The labels.
+
+    Examples
+    --------
+    >>> from mne_mibci.datasets import simulate_epochs
+    >>> MulticlassCSP(2).fit_transform(simulate_epochs(30, n_classes=3)).shape
+    (30, 12)
+    """
+
+    _learns_scale = True
+
+    def __init__(
+        self, n_pairs: int | None = 3, *, contrasts: Any = "ovo", picks: Picks = None
+    ) -> None:
+        self.n_pairs = n_pairs
+        self.contrasts = contrasts
+        self.picks = picks
+
+    def fit(self, X: EpochsLike, y: ArrayLike | None = None) -> Self:
+        """Learn the filters from labels ``y``, or else from the event names."""
+        trials = self._read_fit(X)
+        codes = self._read_classes(trials, y)
+        self._csp = csp = fit_contrasts(
+            trials.data,
+            codes,
+            self.classes_,
+            self.ch_names_,
+            self.contrasts,
+            self.n_pairs,
+        )
+        self.filters_, self.patterns_, self.evals_ = (
+            csp.filters,
+            csp.patterns,
+            csp.evals,
+        )
+        self.contrast_names_ = csp.names
+        return self
+
+    def transform(self, X: EpochsLike) -> np.ndarray:
+        """Give (n_epochs, n_contrasts * n_components) log variances.
+
+        They are relative to the fit's typical range, so free of units, and are
+        never below log(1e-12).
+        """
+        data = self._read(X).data
+        variances = source_variances(self.filters_ / self._typical_range, data)
+        return np.log(np.maximum(variances, 1e-12)).reshape(len(data), -1)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the columns, such as ``csp0 left vs right``."""
+        count = self.evals_.shape[1]
+        names = [
+            f"csp{k} {name}" for name in self.contrast_names_ for k in range(count)
+        ]
+        return np.array(names, dtype=object)
+
+    def get_sources(self, X: EpochsLike) -> np.ndarray:
+        """Give the components' time courses.
+
+        Parameters
+        ----------
+        X : Epochs | list of Epochs | array
+            Trials.
+
+        Returns
+        -------
+        sources : array, shape (n_epochs, n_contrasts * n_components, n_times)
+            In the order of the features and the unit of ``X``.
+        """
+        data = self._read(X).data
+        return np.concatenate(self.filters_) @ data
+
+    def reconstruct(self, X: EpochsLike, part: Any) -> mne.BaseEpochs | np.ndarray:
+        """Give one class's own part of the trials, or the common part, at the sensors.
+
+        A class owns the components at its end of each contrast in which it stands
+        alone on its side. The parts of all classes and the common one add up to ``X``.
+
+        Parameters
+        ----------
+        X : Epochs | list of Epochs | array
+            Trials.
+        part : label | "common"
+            The part.
+
+        Returns
+        -------
+        trials : Epochs | array, shape (n_epochs, n_channels, n_times)
+            In the unit of ``X``; an array for an array.
+        """
+        trials = self._read(X)
+        labels = self.classes_.tolist()
+        if part not in labels:
+            check_option("part", part, [*labels, "common"])
+        half = self.evals_.shape[1] // 2
+        owners = np.full(self.evals_.shape, -1)
+        for row, (first, second) in zip(owners, self._csp.contrasts, strict=True):
+            row[:half] = first[0] if len(first) == 1 else -1
+            row[len(row) - half :] = second[0] if len(second) == 1 else -1
+        owned = owners >= 0
+        own = owners[owned] == labels.index(part) if part in labels else owned[owned]
+        covariance = self._csp.covariances.mean(axis=0)
+        matrix = backprojection(self.filters_[owned], covariance, own)
+        if part not in labels:
+            matrix = np.eye(len(matrix)) - matrix
+        return trials.wrap(matrix @ trials.data)
+
+    def plot_patterns(
+        self, *, axes: "Sequence[Axes] | None" = None, show: bool = True
+    ) -> "Figure":
+        """Draw the patterns as topomaps, a row for each contrast."""
+        return viz.plot_patterns(
+            self.patterns_,
+            self.info_,
+            self.evals_,
+            self.contrast_names_,
+            axes=axes,
+            show=show,
+        )

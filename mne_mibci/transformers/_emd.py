@@ -1,0 +1,337 @@
+"""Steps built on empirical mode decomposition."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import mne
+import numpy as np
+from sklearn.utils import check_random_state
+
+from .. import signal, viz
+from .._checks import check_count, match_channels
+from .._epochs import EpochsLike, Picks
+from .._estimator import EpochsEstimator, FeatureTransformer, ShapedTransformer
+from .._progress import Verbose
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class _EMDStep(EpochsEstimator):
+    """The options of `signal.emd`, with the noise fixed at fit."""
+
+    _per_trial = True
+    method: Any
+    n_siftings: int | None
+    n_ensembles: int
+    noise: float
+    random_state: Any
+    n_jobs: int | None
+    verbose: Verbose
+
+    def fit(self, X: EpochsLike, y: Any = None) -> Self:
+        """Record the channels and rate of ``X``; ``y`` is ignored."""
+        self._read_fit(X)
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            source = np.random.RandomState() if seed is None else seed
+            seed = check_random_state(source).randint(2**31)
+        self._seed = int(seed)
+        return self
+
+    def _emd_options(self) -> dict[str, Any]:
+        return dict(
+            method=self.method,
+            n_siftings=self.n_siftings,
+            n_ensembles=self.n_ensembles,
+            noise=self.noise,
+            random_state=self._seed,
+        )
+
+    def _map_imfs(
+        self, data: np.ndarray, n_imfs: int, keep: Callable, planes: bool = False
+    ) -> np.ndarray:
+        """Keep part of each signal's IMFs, without ever holding them all."""
+        from ..signal._batch import map_signals
+        from ..signal._emd import make_decomposer
+
+        decompose, cost = make_decomposer(data.shape[-1], n_imfs, **self._emd_options())
+        return map_signals(
+            lambda rows: keep(decompose(rows)[0]),
+            data,
+            "EMD",
+            cost=cost,
+            planes=planes,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+        )
+
+
+class IMFStacker(_EMDStep, ShapedTransformer):
+    """Turn each trial into a stack of its intrinsic mode functions (IMFs).
+
+    Parameters
+    ----------
+    n_imfs : int
+        Number of IMFs, fastest first. Those that a signal lacks are zero.
+    method, n_siftings, n_ensembles, noise, random_state
+        As in `mne_mibci.signal.emd`.
+    picks : str | list | slice | None
+        Channels to use; None takes the good ones of the one data type present.
+    sfreq : float | None
+        Sampling rate in hertz, for plotting arrays.
+    n_jobs : int | None
+        Number of threads.
+    verbose : bool | str | None
+        Whether to show a progress bar; None shows one on long work.
+
+    Examples
+    --------
+    >>> from mne_mibci.datasets import simulate_epochs
+    >>> IMFStacker(picks=["C3", "Cz", "C4"]).fit_transform(simulate_epochs(8)).shape
+    (8, 5, 3, 480)
+    """
+
+    def __init__(
+        self,
+        n_imfs: int = 5,
+        *,
+        method: Any = "emd",
+        n_siftings: int | None = None,
+        n_ensembles: int = 100,
+        noise: float = 0.2,
+        random_state: Any = 0,
+        picks: Picks = None,
+        sfreq: float | None = None,
+        n_jobs: int | None = None,
+        verbose: Verbose = None,
+    ) -> None:
+        self.n_imfs = n_imfs
+        self.method = method
+        self.n_siftings = n_siftings
+        self.n_ensembles = n_ensembles
+        self.noise = noise
+        self.random_state = random_state
+        self.picks = picks
+        self.sfreq = sfreq
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def transform(self, X: EpochsLike) -> np.ndarray:
+        """Give IMFs (n_epochs, n_imfs, n_channels, n_times), in the unit of ``X``."""
+        return self._map_imfs(self._read(X).data, self.n_imfs, np.asarray, planes=True)
+
+    def plot_imfs(
+        self,
+        X: EpochsLike,
+        channel: str,
+        trial: int = 0,
+        *,
+        axes: "Axes | None" = None,
+        show: bool = True,
+    ) -> "Figure":
+        """Draw one signal, its IMFs with their mean frequencies, and the residue."""
+        (imfs, residue), times = self._one_signal(X, channel, trial)
+        frequency, amplitude = signal.instantaneous_frequency(imfs, self.sfreq_)
+        power = amplitude**2
+        totals = np.where(power.any(axis=1), power.sum(axis=1), np.nan)
+        means = (frequency * power).sum(axis=1) / totals
+        return viz.plot_imfs(
+            imfs, residue, times, means, title=channel, axes=axes, show=show
+        )
+
+    def plot_hilbert_spectrum(
+        self,
+        X: EpochsLike,
+        channel: str,
+        trial: int = 0,
+        *,
+        fmax: float = 45.0,
+        axes: "Axes | None" = None,
+        show: bool = True,
+    ) -> "Figure":
+        """Draw one signal's amplitude over time and frequency, up to ``fmax`` Hz."""
+        (imfs, _), times = self._one_signal(X, channel, trial)
+        spectrum, freqs = signal.hilbert_spectrum(imfs, self.sfreq_)
+        low = freqs < fmax
+        return viz.plot_hilbert_spectrum(
+            spectrum[low], freqs[low], times, title=channel, axes=axes, show=show
+        )
+
+    def plot_marginal_spectra(
+        self,
+        X: EpochsLike,
+        channel: str,
+        y: Any = None,
+        *,
+        fmax: float = 45.0,
+        axes: "Axes | None" = None,
+        show: bool = True,
+    ) -> "Figure":
+        """Draw one channel's mean marginal spectrum for each class of ``y``.
+
+        Without ``y`` the classes are the event names.
+        """
+        trials = self._read(X, match_channels([channel], self.ch_names_))
+        imfs = self._map_imfs(trials.data[:, 0], self.n_imfs, np.asarray)
+        spectra, freqs = signal.marginal_spectrum(imfs, self.sfreq_)
+        low = freqs < fmax
+        return viz.plot_marginal_spectra(
+            spectra[:, low] / imfs.shape[-1],
+            freqs[low],
+            trials.event_names() if y is None else y,
+            title=channel,
+            axes=axes,
+            show=show,
+        )
+
+    def _one_signal(
+        self, X: EpochsLike, channel: str, trial: int
+    ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+        trials = self._read(X, match_channels([channel], self.ch_names_))
+        if not -len(trials.data) <= trial < len(trials.data):
+            raise ValueError(f"There is no trial {trial} among {len(trials.data)}.")
+        x = trials.data[trial, 0]
+        times = trials.tmin + np.arange(len(x)) / self.sfreq_
+        return signal.emd(x, self.n_imfs, **self._emd_options()), times
+
+
+class EMDFilter(_EMDStep, ShapedTransformer):
+    """Keep the sum of some intrinsic mode functions (IMFs) of each signal.
+
+    Parameters
+    ----------
+    imfs : sequence of int
+        The IMFs to keep; 0 is the fastest.
+    method, n_siftings, n_ensembles, noise, random_state
+        As in `mne_mibci.signal.emd`.
+    picks : str | list | slice | None
+        Channels to use; None takes the good ones of the one data type present.
+    n_jobs : int | None
+        Number of threads.
+    verbose : bool | str | None
+        Whether to show a progress bar; None shows one on long work.
+
+    Examples
+    --------
+    >>> from mne_mibci.datasets import simulate_epochs
+    >>> EMDFilter((0, 1), picks=["C3"]).fit_transform(simulate_epochs(8)).ch_names
+    ['C3']
+    """
+
+    def __init__(
+        self,
+        imfs: Sequence[int] = (0, 1, 2),
+        *,
+        method: Any = "emd",
+        n_siftings: int | None = None,
+        n_ensembles: int = 100,
+        noise: float = 0.2,
+        random_state: Any = 0,
+        picks: Picks = None,
+        n_jobs: int | None = None,
+        verbose: Verbose = None,
+    ) -> None:
+        self.imfs = imfs
+        self.method = method
+        self.n_siftings = n_siftings
+        self.n_ensembles = n_ensembles
+        self.noise = noise
+        self.random_state = random_state
+        self.picks = picks
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def transform(self, X: EpochsLike) -> mne.BaseEpochs | np.ndarray:
+        """Give the filtered trials: Epochs, or an array for an array."""
+        kept = [check_count("Each of imfs", k, 0) for k in np.ravel(self.imfs).tolist()]
+        if not 0 < len(kept) == len(set(kept)):
+            raise ValueError(f"imfs must be one or more, each once; got {self.imfs!r}.")
+        trials = self._read(X)
+        return trials.wrap(
+            self._map_imfs(trials.data, max(kept) + 1, lambda m: m[:, kept].sum(axis=1))
+        )
+
+
+class HHTFeatures(_EMDStep, FeatureTransformer):
+    """Describe each channel by its IMFs' log energy and marginal-spectrum entropy.
+
+    Parameters
+    ----------
+    n_imfs : int
+        Number of intrinsic mode functions (IMFs).
+    hilbert : "each" | "sum"
+        Take the Hilbert transform of each IMF, or of their sum.
+    method, n_siftings, n_ensembles, noise, random_state
+        As in `mne_mibci.signal.emd`.
+    picks : str | list | slice | None
+        Channels to use; None takes the good ones of the one data type present.
+    sfreq : float | None
+        Sampling rate in hertz, for arrays.
+    n_jobs : int | None
+        Number of threads.
+    verbose : bool | str | None
+        Whether to show a progress bar; None shows one on long work.
+
+    Examples
+    --------
+    >>> from mne_mibci.datasets import simulate_epochs
+    >>> HHTFeatures(picks=["C3"]).fit(simulate_epochs(8)).get_feature_names_out()
+    array(['log_energy_C3', 'marginal_entropy_C3'], dtype=object)
+    """
+
+    _learns_scale = True  # the next step learns the log energy's level
+
+    def __init__(
+        self,
+        n_imfs: int = 3,
+        *,
+        hilbert: str = "each",
+        method: Any = "emd",
+        n_siftings: int | None = None,
+        n_ensembles: int = 100,
+        noise: float = 0.2,
+        random_state: Any = 0,
+        picks: Picks = None,
+        sfreq: float | None = None,
+        n_jobs: int | None = None,
+        verbose: Verbose = None,
+    ) -> None:
+        self.n_imfs = n_imfs
+        self.hilbert = hilbert
+        self.method = method
+        self.n_siftings = n_siftings
+        self.n_ensembles = n_ensembles
+        self.noise = noise
+        self.random_state = random_state
+        self.picks = picks
+        self.sfreq = sfreq
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def transform(self, X: EpochsLike) -> np.ndarray:
+        """Give (n_epochs, 2 * n_channels): all log energies, then all entropies.
+
+        A signal with no IMF has entropy 0, and the energy of one sample a
+        thousandth the size of the fit's typical range.
+        """
+        energy, entropy = signal.hht_features(
+            self._read(X).data,
+            self.sfreq_,
+            self.n_imfs,
+            hilbert=self.hilbert,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            **self._emd_options(),
+        )
+        return np.hstack([log_energy(energy, self._typical_range), entropy])
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the columns, such as ``log_energy_C3``."""
+        return self._per_channel(["log_energy", "marginal_entropy"], input_features)
+
+
+def log_energy(energy: np.ndarray, typical_range: float) -> np.ndarray:
+    """Take the log, with a stand-in for zero that scales with the data."""
+    return np.log(np.where(energy > 0, energy, (1e-3 * typical_range) ** 2))

@@ -1,0 +1,211 @@
+"""The fusion matrix of spatial, time-frequency and nonlinear features."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import signal, viz
+from .._checks import check_option
+from .._epochs import EpochsLike, Picks
+from .._estimator import ShapedTransformer
+from .._memo import per_signal
+from .._progress import Verbose
+from ..signal._complexity import PAIRWISE
+from ..signal._csp import log_variance_shares, outer_components
+from ._contrasts import fit_contrasts
+from ._emd import log_energy
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_BLOCKS = ("csp", "energy", "marginal_entropy", "entropy")
+_PUBLISHED_WEIGHTS = (1e4, 1.0, 1.0, 1e4)
+_MICROVOLT_RANGE = 50.0  # peak to peak of band-passed EEG, which those weights assume
+
+
+class FusionFeatures(ShapedTransformer):
+    """Stack CSP, Hilbert-Huang and entropy features into a matrix (Zhu and Wang).
+
+    The blocks are F1 ``"csp"`` (log variance shares, a row for each pair of
+    classes), F2 ``"energy"``, F3 ``"marginal_entropy"`` and F4 ``"entropy"``
+    (approximate, fuzzy and sample). In F1 the columns are components, not channels.
+
+    Parameters
+    ----------
+    weights : sequence of four floats
+        Factors for F1 to F4, applied after scaling.
+    blocks : sequence of str
+        The blocks to keep; they always come in the order above.
+    scaling : "standard" | "published"
+        Standardise each feature as in the fit (energy as its log); or, as
+        published, multiply the raw blocks by 1e4, 1, 1 and 1e4 (and ``weights``)
+        and stretch each trial's matrix to 0–1. For that, the fit's typical range
+        is taken to be 50 µV, whatever the unit.
+    n_imfs, hilbert
+        As in `HHTFeatures`.
+    order, tolerance
+        As in `EntropyFeatures`.
+    picks : str | list | slice | None
+        Channels to use; None takes the good ones of the one data type present.
+    sfreq : float | None
+        Sampling rate in hertz, for arrays.
+    n_jobs : int | None
+        Number of threads.
+    verbose : bool | str | None
+        Whether to show a progress bar; None shows one on long work.
+
+    Attributes
+    ----------
+    row_names_ : list of str
+        The matrix's rows.
+    classes_ : array, shape (n_classes,)
+        The labels, if F1 is used.
+
+    Examples
+    --------
+    >>> from mne_mibci.datasets import simulate_epochs
+    >>> FusionFeatures().fit_transform(simulate_epochs(16, n_classes=4)).shape
+    (16, 11, 22)
+    """
+
+    _learns_scale = True
+
+    def __init__(
+        self,
+        weights: Sequence[float] = (1, 1, 1, 1),
+        *,
+        blocks: Sequence[str] = _BLOCKS,
+        scaling: str = "standard",
+        n_imfs: int = 3,
+        hilbert: str = "each",
+        order: int = 3,
+        tolerance: float = 0.5,
+        picks: Picks = None,
+        sfreq: float | None = None,
+        n_jobs: int | None = None,
+        verbose: Verbose = None,
+    ) -> None:
+        self.weights = weights
+        self.blocks = blocks
+        self.scaling = scaling
+        self.n_imfs = n_imfs
+        self.hilbert = hilbert
+        self.order = order
+        self.tolerance = tolerance
+        self.picks = picks
+        self.sfreq = sfreq
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: EpochsLike, y: ArrayLike | None = None) -> Self:
+        """Learn the CSP filters and the scaling from ``y``, or else the event names."""
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: EpochsLike, y: ArrayLike | None = None) -> np.ndarray:
+        """Fit, and give the matrices of the same trials without computing them twice."""
+        weights = self._check_options()
+        trials = self._read_fit(X)
+        rows = {block: [block] for block in _BLOCKS} | {"entropy": list(PAIRWISE)}
+        if "csp" in self._blocks:
+            codes = self._read_classes(trials, y)
+            csp = fit_contrasts(
+                trials.data, codes, self.classes_, self.ch_names_, "ovo", None
+            )
+            self._filters, rows["csp"] = csp.filters, [f"csp {n}" for n in csp.names]
+        self.row_names_ = [name for block in self._blocks for name in rows[block]]
+        self._row_weights = np.array(
+            [[weights[_BLOCKS.index(b)]] for b in self._blocks for _ in rows[b]]
+        )
+        matrices = self._raw_matrices(trials.data)
+        self._mean, spread = matrices.mean(axis=0), matrices.std(axis=0)
+        self._spread = np.where(spread > 1e-9, spread, np.inf)  # a constant becomes 0
+        self._n_times = trials.data.shape[-1]
+        return self._scale(matrices)
+
+    def transform(self, X: EpochsLike) -> np.ndarray:
+        """Give the matrices (n_epochs, n_rows, n_channels), free of units."""
+        data = self._read(X).data
+        # Energy and the entropies change with the length, and their level was learnt.
+        if abs(data.shape[-1] - self._n_times) > 1:
+            raise ValueError(
+                f"The epochs have {data.shape[-1]} samples, but FusionFeatures was "
+                f"fitted on {self._n_times}. Crop them alike, or fit again."
+            )
+        return self._scale(self._raw_matrices(data))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the matrix's cells, row by row."""
+        channels = self._input_names(input_features)
+        names = [
+            f"{row}_{column if row.startswith('csp') else channel}"
+            for row in self.row_names_
+            for column, channel in enumerate(channels)
+        ]
+        return np.array(names, dtype=object)
+
+    def plot_matrix(
+        self, X: EpochsLike, *, axes: "Axes | None" = None, show: bool = True
+    ) -> "Figure":
+        """Draw the mean matrix of the trials in ``X``: one trial, or one class."""
+        mean = self.transform(X).mean(axis=0)
+        return viz.plot_fusion_matrix(
+            mean, self.row_names_, self.ch_names_, axes=axes, show=show
+        )
+
+    def _check_options(self) -> np.ndarray:
+        """Record the blocks in their order, and give the four weights."""
+        check_option("scaling", self.scaling, ("standard", "published"))
+        asked = np.ravel(self.blocks).tolist()
+        for block in asked or [None]:
+            check_option("block", block, _BLOCKS)
+        self._blocks = [block for block in _BLOCKS if block in asked]
+        weights = np.asarray(self.weights)
+        numeric = weights.shape == (4,) and weights.dtype.kind in "iuf"
+        if not (numeric and np.isfinite(weights).all() and (weights >= 0).all()):
+            raise ValueError(
+                f"weights must be four numbers of at least 0, got {self.weights!r}."
+            )
+        return weights * (_PUBLISHED_WEIGHTS if self.scaling == "published" else 1.0)
+
+    def _raw_matrices(self, data: np.ndarray) -> np.ndarray:
+        found = {}
+        work: dict[str, Any] = dict(n_jobs=self.n_jobs, verbose=self.verbose)
+        if "csp" in self._blocks:
+            n_pairs, rank, n_channels = self._filters.shape
+            found["csp"] = np.full((len(data), n_pairs, n_channels), -np.log(rank))
+            shares = log_variance_shares(self._filters, data)
+            found["csp"][..., outer_components(n_channels, rank)] = shares
+        if "energy" in self._blocks or "marginal_entropy" in self._blocks:
+            options: dict[str, Any] = dict(n_imfs=self.n_imfs, hilbert=self.hilbert)
+            energy, entropy = per_signal(
+                lambda x: np.stack(
+                    signal.hht_features(x, self.sfreq_, **options, **work), axis=-1
+                ),
+                data,
+                ("hht", self.sfreq_, *options.values()),
+            ).transpose(2, 0, 1)[:, :, None]
+            found["marginal_entropy"] = entropy
+            if self.scaling == "published":
+                found["energy"] = energy * (_MICROVOLT_RANGE / self._typical_range) ** 2
+            else:
+                found["energy"] = log_energy(energy, self._typical_range)
+        if "entropy" in self._blocks:
+            options = dict(order=self.order, tolerance=self.tolerance)
+            found["entropy"] = per_signal(
+                lambda x: signal.entropies(x, **options, **work),
+                data,
+                ("entropy", *options.values()),
+            ).swapaxes(1, 2)
+        return np.concatenate([found[block] for block in self._blocks], axis=1)
+
+    def _scale(self, matrices: np.ndarray) -> np.ndarray:
+        if self.scaling == "standard":
+            return (matrices - self._mean) / self._spread * self._row_weights
+        weighted = matrices * self._row_weights
+        weighted -= weighted.min(axis=(1, 2), keepdims=True)
+        top = weighted.max(axis=(1, 2), keepdims=True)
+        return weighted / np.where(top > 0, top, 1)

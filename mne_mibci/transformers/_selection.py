@@ -1,0 +1,245 @@
+"""Steps that choose a few electrodes."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import mne
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from .. import viz
+from .._checks import check_channel_count, match_channels
+from .._epochs import EpochsLike, Picks
+from .._estimator import ShapedTransformer
+from ..signal._csp import anchor_correlations, csp_channel_scores, mean_covariances
+from ._contrasts import fit_contrasts, warn_of_flat
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def take_turns(scores: np.ndarray, flat: np.ndarray) -> np.ndarray:
+    """Rank channels: each row of ``scores`` in turn adds its best one not yet taken."""
+    left = np.where(flat, -1.0, scores)
+    ranking = np.empty(scores.shape[1], int)
+    for turn in range(len(ranking)):
+        ranking[turn] = left[turn % len(left)].argmax()
+        left[:, ranking[turn]] = -np.inf
+    return ranking
+
+
+class ChannelChoice:
+    """What any estimator that ranks and chooses channels can tell and draw."""
+
+    ch_names_: list[str]
+    info_: mne.Info | None
+
+    def _choose(self, ranking: np.ndarray, n_channels: int) -> None:
+        names = self.ch_names_
+        self.ranking_ = ranking
+        self.selected_ = [names[k] for k in ranking[:n_channels]]
+        self._support = np.sort(ranking[:n_channels])
+
+    def get_support(self, indices: bool = False) -> np.ndarray:
+        """Mark the chosen channels among ``ch_names_``, or give their indices."""
+        check_is_fitted(self)
+        if indices:
+            return self._support.copy()
+        return np.isin(np.arange(len(self.ranking_)), self._support)
+
+    def plot_selection(
+        self, *, axes: "Axes | None" = None, show: bool = True
+    ) -> "Figure":
+        """Draw the chosen sensors on the head, by name."""
+        return viz.plot_selection(self.info_, self.get_support(), axes=axes, show=show)
+
+
+class _ChannelSelector(ChannelChoice, ShapedTransformer):  # type: ignore[misc]
+    """A step that scores channels in several ways and keeps the best of each."""
+
+    n_channels: int
+
+    def _rank(self, scores: np.ndarray, names: list[str], flat: np.ndarray) -> None:
+        n_channels = check_channel_count(self.n_channels, scores.shape[1])
+        self.contrast_scores_, self.contrast_names_ = scores, names
+        self.scores_ = np.sqrt(np.mean(scores**2, axis=0))
+        self._choose(take_turns(scores, flat), n_channels)
+
+    def transform(self, X: EpochsLike) -> mne.BaseEpochs | np.ndarray:
+        """Keep the chosen channels, in the order of the fitted recording.
+
+        ``X`` needs only those. Gives Epochs, or an array for an array.
+        """
+        trials = self._read(X, self.get_support(indices=True))
+        return trials.wrap(trials.data)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Give the names of the output's channels."""
+        return super().get_feature_names_out(input_features)[self._support]
+
+    def plot_scores(
+        self,
+        contrasts: bool = True,
+        *,
+        axes: "Axes | Sequence[Axes] | None" = None,
+        show: bool = True,
+    ) -> "Figure":
+        """Draw the scores as topomaps, with the chosen sensors marked.
+
+        Parameters
+        ----------
+        contrasts : bool
+            Whether a map of each contrast, if there are several, follows the overall one.
+        axes : Axes | list of Axes | None
+            One for each map.
+        show : bool
+            Whether to show the figure.
+
+        Returns
+        -------
+        figure : Figure
+            The figure.
+        """
+        chosen = self.get_support()
+        maps, titles = [self.scores_], self.contrast_names_
+        if len(titles) > 1:
+            maps += list(self.contrast_scores_) if contrasts else []
+            titles = ["Overall", *titles][: len(maps)]
+        return viz.plot_scores(
+            maps, self.info_, chosen=chosen, titles=titles, axes=axes, show=show
+        )
+
+
+class CSPChannelSelector(_ChannelSelector):
+    """Choose the electrodes that weigh most in CSP filters (Zhou et al. 2015).
+
+    Parameters
+    ----------
+    n_channels : int
+        Number of channels to keep.
+    n_pairs : int
+        Filters taken from each end of each contrast's spectrum.
+    contrasts : "ovo" | "ovr" | tuple
+        One against one, one against the rest, or a tree of labels such as
+        ``(("left", "right"), "feet")``.
+    equalize : bool
+        Whether weights are multiplied by their channel's standard deviation. False
+        is the published formula, which ranks a nearly dead electrode first.
+    picks : str | list | slice | None
+        Channels to choose from; None takes the good ones of the one data type present.
+
+    Attributes
+    ----------
+    selected_ : list of str
+        The chosen channels, best first.
+    ranking_ : array of int, shape (n_fitted_channels,)
+        Indices into ``ch_names_``, best first. Contrasts take turns to add a channel.
+    contrast_scores_ : array, shape (n_contrasts, n_fitted_channels)
+        Scores; each row's squares add up to 1.
+    scores_ : array, shape (n_fitted_channels,)
+        Their root mean square over contrasts.
+    contrast_names_ : list of str
+        Such as ``"left vs right"``.
+
+    Examples
+    --------
+    >>> from mne_mibci.datasets import simulate_epochs
+    >>> picked = CSPChannelSelector(8).fit_transform(simulate_epochs(60))
+    >>> len(picked.ch_names), "C3" in picked.ch_names
+    (8, True)
+    """
+
+    def __init__(
+        self,
+        n_channels: int = 20,
+        *,
+        n_pairs: int = 3,
+        contrasts: Any = "ovo",
+        equalize: bool = True,
+        picks: Picks = None,
+    ) -> None:
+        self.n_channels = n_channels
+        self.n_pairs = n_pairs
+        self.contrasts = contrasts
+        self.equalize = equalize
+        self.picks = picks
+
+    def fit(self, X: EpochsLike, y: ArrayLike | None = None) -> Self:
+        """Rank the channels by labels ``y``, or else by the event names."""
+        trials = self._read_fit(X)
+        codes = self._read_classes(trials, y)
+        csp = fit_contrasts(
+            trials.data,
+            codes,
+            self.classes_,
+            self.ch_names_,
+            self.contrasts,
+            self.n_pairs,
+        )
+        spreads = np.sqrt(csp.covariances.diagonal(axis1=1, axis2=2))
+        scores = csp_channel_scores(csp.filters, spreads if self.equalize else None)
+        self._rank(scores, csp.names, csp.flat)
+        return self
+
+
+class CorrelationChannelSelector(_ChannelSelector):
+    """Choose the electrodes that correlate best with some anchors; needs no labels.
+
+    Parameters
+    ----------
+    n_channels : int
+        Number of channels to keep, the anchors included.
+    anchors : sequence of str or int
+        Channel names in any usual spelling, or an array's column numbers.
+    picks : str | list | slice | None
+        Channels to choose from; None takes the good ones of the one data type present.
+
+    Attributes
+    ----------
+    selected_, ranking_, scores_, contrast_scores_, contrast_names_
+        As in `CSPChannelSelector`, with anchors for contrasts and absolute
+        correlations for scores.
+
+    Examples
+    --------
+    >>> from mne_mibci.datasets import simulate_epochs
+    >>> CorrelationChannelSelector(6).fit(simulate_epochs(8)).selected_[:3]
+    ['C3', 'Cz', 'C4']
+    """
+
+    def __init__(
+        self,
+        n_channels: int = 20,
+        *,
+        anchors: Sequence[str] | Sequence[int] = ("C3", "Cz", "C4"),
+        picks: Picks = None,
+    ) -> None:
+        self.n_channels = n_channels
+        self.anchors = anchors
+        self.picks = picks
+
+    def fit(self, X: EpochsLike, y: Any = None) -> Self:
+        """Rank the channels; ``y`` is ignored."""
+        data = self._read_fit(X).data
+        anchors = self._find_anchors()
+        covariance = mean_covariances(data, np.zeros(len(data), int))[0]
+        flat = warn_of_flat(covariance, self.ch_names_)
+        names = [self.ch_names_[k] for k in anchors]
+        if flat[anchors].any():
+            name = names[flat[anchors].argmax()]
+            raise ValueError(f"The anchor {name!r} is flat. Choose other anchors.")
+        self._rank(anchor_correlations(covariance, anchors), names, flat)
+        return self
+
+    def _find_anchors(self) -> list[int]:
+        anchors, columns = np.ravel(self.anchors).tolist(), self.layout_.columns
+        if anchors and all(anchor in columns for anchor in anchors):
+            return [columns.index(anchor) for anchor in anchors]
+        if not anchors or self.info_ is None or not isinstance(anchors[0], str):
+            raise ValueError(
+                f"anchors={self.anchors!r} must be channel names (for Epochs only: an "
+                f"array has no names) or column numbers below {self.layout_.n_given}."
+            )
+        return match_channels(anchors, self.ch_names_)
