@@ -1,0 +1,90 @@
+"""What our networks add to braindecode's model contract."""
+
+import inspect
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from braindecode.models import EEGModuleMixin
+from torch import nn
+from torchinfo import ModelStatistics, summary
+
+from .._checks import check_count, check_positive
+
+
+class Network(EEGModuleMixin, nn.Module):
+    """A braindecode model whose input is a stack of one or more planes."""
+
+    #: Whether the input is a matrix of features, whose last axis is not time.
+    takes_features: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        doc = cls.__doc__
+        super().__init_subclass__(**kwargs)
+        cls.__doc__ = doc  # the mixin appends advice to import us from braindecode
+
+    def __init__(
+        self,
+        n_outputs: int | None,
+        n_chans: int | None,
+        chs_info: list[dict] | None,
+        n_times: int | None,
+        input_window_seconds: float | None,
+        sfreq: float | None,
+    ) -> None:
+        if chs_info is not None:
+            # A config holds positions as lists, about which the mixin would warn.
+            chs_info = [
+                ch | {"loc": np.asarray(ch["loc"])} if "loc" in ch else ch
+                for ch in chs_info
+            ]
+        super().__init__(
+            n_outputs=n_outputs and check_count("n_outputs", n_outputs),
+            n_chans=n_chans and check_count("n_chans", n_chans),
+            chs_info=chs_info,
+            n_times=n_times and check_count("n_times", n_times),
+            input_window_seconds=input_window_seconds,
+            sfreq=sfreq and check_positive("sfreq", sfreq),
+        )
+
+    def get_config(self) -> dict:
+        """Give the constructor's arguments in a form that JSON can hold."""
+        config = super().get_config()
+        # The mixin leaves out NumPy numbers, so the defaults would come back.
+        for name in inspect.signature(type(self).__init__).parameters.keys() - config:
+            try:
+                value = np.asarray(getattr(self, name))
+            except (AttributeError, ValueError):  # a signal argument that is not known
+                continue
+            if value.dtype.kind in "biuf":
+                config[name] = value.tolist()
+        return config
+
+    def get_torchinfo_statistics(
+        self,
+        col_names: Iterable[str] | None = ("input_size", "output_size", "num_params"),
+        row_settings: Iterable[str] | None = ("var_names", "depth"),
+    ) -> ModelStatistics:
+        """Give the table of layers that ``print(model)`` shows."""
+        # Given data, torchinfo neither draws random numbers nor moves the model.
+        blank = next(self.parameters()).new_zeros(self.input_shape)
+        return summary(
+            self,
+            input_data=blank,
+            col_names=col_names,
+            row_settings=row_settings,
+            verbose=0,
+        )
+
+    def _as_planes(self, x: torch.Tensor) -> torch.Tensor:
+        """Give the input as (batch, planes, channels, times), or refuse its shape."""
+        planes = x.unsqueeze(1) if x.ndim == 3 else x
+        expected = (1, *self.input_shape[1:])[-3:]
+        if planes.shape[1:] != expected:
+            raise ValueError(
+                f"{type(self).__name__} was built for trials of shape "
+                f"{self.input_shape[1:]}, got {tuple(x.shape[1:])}. Build it with the "
+                "data's n_chans and n_times, and n_imfs for a stack of IMFs."
+            )
+        return planes

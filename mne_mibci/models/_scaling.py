@@ -1,0 +1,49 @@
+"""The scaling that brings trials in any unit to the size that networks expect."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+_LOUDEST = 3.0  # the largest RMS that a trial keeps, in units of the typical one
+_FLAT = 1e-12  # a spread this far below the data's size is rounding error
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """An offset and a gain that broadcast over (trials, [planes,] channels, times)."""
+
+    offset: np.ndarray
+    gain: np.ndarray
+
+    @classmethod
+    def learn(cls, data: np.ndarray, by_channel: bool) -> Self:
+        """Take medians over trials, which an artefact does not move.
+
+        A channel's planes share one gain, so that IMFs still add up to their signal
+        and the faint ones stay faint. Without ``by_channel`` the channels share it
+        too, which keeps the weights that the rows of a feature matrix were given.
+        """
+        within = (-1,) if by_channel else (-2, -1)
+        offset = np.median(data.mean(axis=within, keepdims=True), axis=0)
+        power = _power(data - offset, within)
+        # Trials in which a channel is flat say nothing about its size.
+        spread = np.sqrt(np.ma.median(np.ma.masked_equal(power, 0), axis=0).filled(0))
+        alive = spread > _FLAT * np.maximum(spread.max(), abs(offset).max(axis=0))
+        if not alive.any():
+            raise ValueError("Every channel is flat: there is nothing to learn from.")
+        return cls(offset, alive / np.where(alive, spread, 1))
+
+    def apply(self, data: np.ndarray) -> np.ndarray:
+        """Give scaled float32 trials, with the loudest turned down."""
+        scaled = (data - self.offset) * self.gain
+        # Left as it is, one artefact would set the statistics of batch norm.
+        loudness = np.sqrt(_power(scaled, (-2, -1)))
+        scaled *= _LOUDEST / np.maximum(loudness, _LOUDEST)
+        return scaled.astype(np.float32)
+
+
+def _power(data: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
+    """Give the mean square along ``axes``, summed over any planes."""
+    power = np.square(data).mean(axis=axes, keepdims=True)
+    return power.sum(axis=1, keepdims=True) if data.ndim == 4 else power
