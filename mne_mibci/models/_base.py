@@ -2,27 +2,37 @@
 
 import inspect
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import torch
-from braindecode.models import EEGModuleMixin
-from torch import nn
 from torchinfo import ModelStatistics, summary
 
 from .._checks import check_count, check_positive
 
+# Were this mixin itself a braindecode model, its few arguments would be recorded as the
+# config in place of the network's.
+if TYPE_CHECKING:
+    from braindecode.models import EEGModuleMixin as _Next
+else:
+    _Next = object
 
-class Network(EEGModuleMixin, nn.Module):
-    """A braindecode model whose input is a stack of one or more planes."""
+
+class PlanesMixin(_Next):
+    """For a model whose input is a stack of planes; list it before EEGModuleMixin."""
 
     #: Whether the input is a matrix of features, whose last axis is not time.
     takes_features: ClassVar[bool] = False
+    if TYPE_CHECKING:  # braindecode's properties, which carry no types for mypy
+        n_outputs: int
+        n_chans: int
+        n_times: int
+        sfreq: float
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         doc = cls.__doc__
         super().__init_subclass__(**kwargs)
-        cls.__doc__ = doc  # the mixin appends advice to import us from braindecode
+        cls.__doc__ = doc  # braindecode appends advice to import us from there
 
     def __init__(
         self,
@@ -34,7 +44,7 @@ class Network(EEGModuleMixin, nn.Module):
         sfreq: float | None,
     ) -> None:
         if chs_info is not None:
-            # A config holds positions as lists, about which the mixin would warn.
+            # A config holds positions as lists, about which braindecode would warn.
             chs_info = [
                 ch | {"loc": np.asarray(ch["loc"])} if "loc" in ch else ch
                 for ch in chs_info
@@ -51,7 +61,7 @@ class Network(EEGModuleMixin, nn.Module):
     def get_config(self) -> dict:
         """Give the constructor's arguments in a form that JSON can hold."""
         config = super().get_config()
-        # The mixin leaves out NumPy numbers, so the defaults would come back.
+        # braindecode leaves out NumPy numbers, so the defaults would come back.
         for name in inspect.signature(type(self).__init__).parameters.keys() - config:
             try:
                 value = np.asarray(getattr(self, name))

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
+from braindecode import EEGClassifier
 from braindecode.models import EEGModuleMixin
 from numpy.typing import ArrayLike
 from scipy.special import softmax
@@ -17,7 +18,7 @@ from .._estimator import EpochsEstimator
 from .._progress import Verbose
 from ._building import Module, build_module, split_module
 from ._scaling import Scaling
-from ._training import count_passes, learning_rates, logits, seeded_torch, train
+from ._training import learning_rates, logits, plan_passes, seeded_torch, train
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,7 +45,7 @@ class NetClassifier(ClassifierMixin, EpochsEstimator):
         Number of passes over the trials. By default, as many as make 400 updates,
         but at least 10 and at most 100.
     batch_size : int
-        Trials in one update, or all of them if there are fewer.
+        The most trials in one update; a pass is cut into batches of equal size.
     lr : float
         The learning rate at its peak.
     weight_decay : float
@@ -53,7 +54,8 @@ class NetClassifier(ClassifierMixin, EpochsEstimator):
         In each pass, cut the trials into this many segments and shuffle each segment
         among the trials of a class. 1 turns this off, as it always is for `FusionCNN`.
     device : str | torch.device | None
-        Where to compute; by default a CUDA GPU if there is one, or else the CPU.
+        Where to train; by default a CUDA GPU if there is one, or else the CPU. The
+        trained network is kept on the CPU, so that its pickle loads anywhere.
     random_state : int | numpy.random.RandomState | None
         Seed of the weights, batches and dropout. No global generator is touched.
     verbose : bool | str | None
@@ -82,6 +84,7 @@ class NetClassifier(ClassifierMixin, EpochsEstimator):
 
     _takes_planes = True
     _learns_scale = True
+    net_: EEGClassifier
 
     def __init__(
         self,
@@ -128,19 +131,18 @@ class NetClassifier(ClassifierMixin, EpochsEstimator):
         self : NetClassifier
             The fitted classifier.
         """
-        vars(self).pop("net_", None)  # a fit that fails leaves no old network in use
+        if hasattr(self, "net_"):
+            del self.net_  # a fit that fails leaves no old network in use
         kind, settings = split_module(self.module, self.module_params)
         is_signal = not getattr(kind, "takes_features", False)
         n_segments = check_count("n_segments", self.n_segments)
-        batch_size = check_count("batch_size", self.batch_size, 2)  # for batch norm
         lr = check_positive("lr", self.lr)
         device = _choose_device(self.device)
         rng = _make_generator(self.random_state)
 
         trials = self._read_fit(X)
         codes = self._read_classes(trials, y)
-        batch_size = min(batch_size, len(codes))
-        n_passes = count_passes(self.n_passes, len(codes) // batch_size)
+        batch_size, n_passes = plan_passes(len(codes), self.batch_size, self.n_passes)
         self._trial_shape = trials.data.shape[1:]
         self._scaling = Scaling.learn(trials.data, by_channel=is_signal)
         with seeded_torch(int(rng.integers(2**63))):

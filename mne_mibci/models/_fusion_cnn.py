@@ -1,15 +1,16 @@
 """The convolutional network that reads the matrix of fused features."""
 
 import torch
+from braindecode.models import EEGModuleMixin
 from torch import nn
 
-from ._base import Network
+from ._base import PlanesMixin
 
 _CONVOLUTIONS = ((24, 12), (48, 8), (96, 4))  # maps, and the side of the kernel
 _DENSE = (192, 28)
 
 
-class FusionCNN(Network):
+class FusionCNN(PlanesMixin, EEGModuleMixin, nn.Module):
     """The CNN of Zhu and Wang, for the matrices that ``FusionFeatures`` gives.
 
     Three convolutions (24 of 12 × 12, 48 of 8 × 8, 96 of 4 × 4), each with batch

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from braindecode.models import EEGModuleMixin
 from torch import nn
 
 from .._checks import check_count, check_length, check_positive
-from ._base import Network
+from ._base import PlanesMixin
 from ._ghost_blocks import (
     GhostModule,
     InvertedResidual,
@@ -25,7 +26,7 @@ _SPATIAL_FILTERS = 2  # for each temporal map
 _N_PERIODS = 3  # parts of the trial that the dense layer weighs apart
 
 
-class GhostDSNet(Network):
+class GhostDSNet(PlanesMixin, EEGModuleMixin, nn.Module):
     """The ghost and depthwise separable network of Li, Yin, Li and Shao (2022).
 
     Ghost modules of several lengths filter the IMFs in time. A depthwise convolution

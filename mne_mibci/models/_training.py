@@ -48,11 +48,15 @@ def recombine(
     return mixed
 
 
-def count_passes(n_passes: int | None, n_batches: int) -> int:
-    """Give the passes asked for, or else a number that suits the amount of data."""
-    if n_passes is not None:
-        return check_count("n_passes", n_passes)
-    return int(np.clip(-(-_UPDATES // n_batches), *_PASSES))
+def plan_passes(
+    n_trials: int, batch_size: int, n_passes: int | None
+) -> tuple[int, int]:
+    """Give a batch size that leaves few trials over, and the number of passes."""
+    n_batches = -(-n_trials // check_count("batch_size", batch_size, 2))
+    if n_passes is None:
+        n_passes = int(np.clip(-(-_UPDATES // n_batches), *_PASSES))
+    # Batch norm needs two trials.
+    return max(2, n_trials // n_batches), check_count("n_passes", n_passes)
 
 
 def learning_rates(peak: float, n_passes: int) -> np.ndarray:
@@ -82,7 +86,7 @@ def train(
         optimizer=torch.optim.AdamW,
         optimizer__weight_decay=weight_decay,
         optimizer__fused=True,
-        batch_size=batch_size,  # a short last batch is left out of its pass
+        batch_size=batch_size,  # the few trials left over sit out that pass
         train_split=None,
         classes=np.unique(codes),
         device=device,
@@ -99,8 +103,8 @@ def train(
             raise ValueError(
                 f"Training diverged in pass {len(net.history)}. Use a lower lr."
             )
-    _freeze_constraints(module)
     _measure_batch_norm(module, data[rng.permutation(len(data))])
+    _make_portable(net)
     return net
 
 
@@ -112,9 +116,14 @@ def logits(module: nn.Module, data: np.ndarray) -> np.ndarray:
         return torch.cat([module(chunk.to(device)) for chunk in chunks]).cpu().numpy()
 
 
-def _freeze_constraints(module: nn.Module) -> None:
-    """Turn weights under a constraint, such as EEGNet's, into ones that pickle."""
-    for layer in list(module.modules()):
+def _make_portable(net: EEGClassifier) -> None:
+    """Leave a trained network on the CPU, in a form that pickles and loads anywhere."""
+    net.optimizer_.zero_grad()
+    net.optimizer_.state.clear()
+    net.device = "cpu"
+    net.cuda_dependent_attributes_ = []  # skorch cannot load these on the newest torch
+    # Weights under a constraint, such as EEGNet's, refuse to pickle.
+    for layer in list(net.module_.cpu().modules()):
         for name in list(getattr(layer, "parametrizations", ())):
             parametrize.remove_parametrizations(layer, name)
 

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+
+pytest.importorskip("braindecode")
+
+import torch
+from scipy.signal import correlate2d, freqz
+from torch import nn
+
+from mne_mibci.models import FusionCNN, GhostDSNet
+
+
+def ghost(sfreq=128, n_times=384, n_chans=3, n_imfs=5, **settings):
+    return GhostDSNet(2, n_chans, None, n_times, None, sfreq, n_imfs=n_imfs, **settings)
+
+
+def size(module):
+    return sum(weights.numel() for weights in module.parameters())
+
+
+def layers(module, kind):
+    return [layer for layer in module.modules() if isinstance(layer, kind)]
+
+
+@pytest.mark.parametrize("sfreq", [60, 100, 128, 160, 250, 512, 1000])
+@pytest.mark.parametrize("seconds", [0.26, 1.01, 8])
+def test_ghostdsnet_is_small_at_any_rate_and_length(sfreq, seconds):
+    model = ghost(sfreq, round(sfreq * seconds))
+    assert size(model) <= 4000
+    assert model(torch.randn(2, *model.input_shape[1:])).shape == (2, 2)
+
+
+def test_ghostdsnet_keeps_its_budget_at_every_rate():
+    assert max(size(ghost(sfreq, sfreq)) for sfreq in range(60, 400, 7)) <= 4000
+
+
+@pytest.mark.parametrize("n_chans", [1, 64])
+def test_one_plane_is_the_same_with_or_without_its_axis(n_chans):
+    model = ghost(n_chans=n_chans, n_imfs=1).eval()
+    x = torch.randn(2, n_chans, 384)
+    assert torch.equal(model(x), model(x[:, None]))
+
+
+@pytest.mark.parametrize("sfreq", [128, 160, 500])
+def test_first_filters_pass_mu_and_beta_in_hertz(sfreq):
+    model = ghost(sfreq, sfreq)
+    rate = sfreq / model.decimate.kernel_size[1]
+    peaks = []
+    for branch in model.temporal:
+        for taps in branch.primary.weight[:, 0, 0].detach().numpy():
+            hertz, response = freqz(taps, fs=rate)
+            peaks.append(hertz[abs(response).argmax()])
+    np.testing.assert_allclose(peaks, np.geomspace(28, 8, 12), atol=0.5)
+
+
+def test_an_untrained_ghostdsnet_sees_only_the_sum_of_the_imfs():
+    model = ghost().eval()
+    x = torch.randn(2, 5, 3, 384)
+    merged = torch.zeros_like(x)
+    merged[:, 2] = x.sum(dim=1)
+    torch.testing.assert_close(model(x), model(merged), atol=1e-4, rtol=0)
+
+
+def test_ghost_modules_cost_what_the_paper_says():
+    taps = (17, 25, 33)
+    assert size(ghost(ghost=False).temporal) == 5 * 8 * sum(taps)
+    assert size(ghost().temporal) == 5 * 4 * sum(taps) + 3 * 4 * 5
+    assert size(ghost(ratio=4).temporal) == 5 * 2 * sum(taps) + 3 * 6 * 5
+
+
+@pytest.mark.parametrize("residual", [True, False])
+def test_only_the_residual_block_has_a_shortcut_and_a_depthwise_layer(residual):
+    blocks = ghost(residual=residual).blocks.eval()
+    x = torch.randn(2, 12, 9)
+    assert torch.equal(blocks(x), x) == residual
+    assert any(layer.groups > 1 for layer in layers(blocks, nn.Conv1d)) == residual
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (dict(n_maps=7), "multiple of ratio=2"),
+        (dict(kernel_seconds=()), "number of kernel_seconds"),
+        (dict(kernel_seconds=(0.1, -1)), "kernel_seconds must be a positive"),
+        (dict(n_times=31), "at least 32 samples"),
+    ],
+)
+def test_ghostdsnet_refuses(settings, message):
+    with pytest.raises(ValueError, match=message):
+        ghost(**settings)
+
+
+def test_fusion_cnn_has_the_published_layers():
+    model = FusionCNN(4, 11, n_times=22)
+    shapes = [tuple(m.weight.shape) for m in layers(model, nn.Conv2d | nn.Linear)]
+    assert shapes[:3] == [(24, 1, 12, 12), (48, 24, 8, 8), (96, 48, 4, 4)]
+    assert shapes[3:] == [(192, 192), (28, 192), (4, 28)]
+
+
+def test_fusion_cnn_pads_as_scipy_does():
+    padded_convolution = FusionCNN(4, 11, n_times=22).convolutions[0][:2]
+    x = torch.randn(1, 1, 11, 22)
+    kernel = padded_convolution[1].weight[0, 0].detach()
+    found = padded_convolution(x)[0, 0].detach()
+    np.testing.assert_allclose(found, correlate2d(x[0, 0], kernel, "same"), atol=1e-5)
+
+
+@pytest.mark.parametrize("rows", [1, 3, 6, 8, 15])
+@pytest.mark.parametrize("columns", [1, 3, 64])
+def test_fusion_cnn_takes_any_matrix(rows, columns):
+    model = FusionCNN(2, rows, n_times=columns)
+    assert model(torch.randn(2, rows, columns)).shape == (2, 2)

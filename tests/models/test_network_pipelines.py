@@ -1,0 +1,52 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+pytest.importorskip("braindecode")
+
+from mne_mibci import make_fusion_pipeline, make_ghostdsnet_pipeline
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "network"),
+    [
+        (make_ghostdsnet_pipeline(128, random_state=0), "GhostDSNet"),
+        (make_fusion_pipeline("cnn", random_state=0), "FusionCNN"),
+    ],
+    ids=["ghostdsnet", "fusion"],
+)
+def test_from_epochs_to_labels(pipeline, network, epochs, y):
+    epochs.filter(4, 32, method="iir")
+    pipeline.set_params(classify__n_passes=30).fit(epochs[:24], y[:24])
+    assert pipeline.score(epochs[24:], y[24:]) > 0.8
+    assert network in repr(pipeline)
+    assert network in pipeline._repr_html_()
+    shuffled = epochs.copy().reorder_channels(epochs.ch_names[::-1])
+    np.testing.assert_array_equal(
+        pipeline.predict_proba(shuffled), pipeline.predict_proba(epochs)
+    )
+
+
+def test_ghostdsnet_decodes_a_held_out_run(real):
+    y, last = real.events[:, 2], (real.metadata["run"] == 14).to_numpy()
+    pipeline = make_ghostdsnet_pipeline(160, random_state=0).fit(real[~last], y[~last])
+    assert pipeline[-1].module_.input_shape[:3] == (1, 5, 3)
+    assert pipeline.score(real[last], y[last]) >= 0.8
+
+
+def test_a_new_process_predicts_the_same_without_a_warning(epochs, y, tmp_path):
+    pipeline = make_ghostdsnet_pipeline(128).set_params(classify__n_passes=2)
+    saved = pipeline.fit(epochs, y), epochs, pipeline.predict_proba(epochs)
+    (tmp_path / "saved").write_bytes(pickle.dumps(saved))
+    code = (
+        "import pickle, numpy;"
+        "pipeline, X, expected = pickle.load(open('saved', 'rb'));"
+        "numpy.testing.assert_allclose(pipeline.predict_proba(X), expected, atol=1e-5)"
+    )
+    run = [sys.executable, "-c", code]
+    result = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "Warning" not in result.stderr
