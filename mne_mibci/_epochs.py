@@ -70,6 +70,24 @@ class Trials:
             names += [name_of[code] for code in part.events[:, 2]]
         return np.array(names)
 
+    def labels_like(self, classes: np.ndarray) -> np.ndarray:
+        """Give the event names, or the event codes if ``classes`` are numbers."""
+        if self.parts and classes.dtype.kind in "iuf":
+            return np.concatenate([part.events[:, 2] for part in self.parts])
+        return self.event_names()
+
+    def onsets(self) -> np.ndarray:
+        """Give each trial's event time, in lengths of a trial."""
+        return np.concatenate(
+            [
+                part.events[:, 0]
+                / _event_rate(part)
+                * part.info["sfreq"]
+                / len(part.times)
+                for part in self.parts
+            ]
+        )
+
     def metadata(self) -> pd.DataFrame | None:
         """Give the trials' metadata, if all have some."""
         tables = [part.metadata for part in self.parts]
@@ -89,9 +107,7 @@ class Trials:
             events[:, 2] = [event_id[name] for name in self.event_names()]
         return events, event_id
 
-    def wrap(
-        self, data: np.ndarray, rows: np.ndarray | None = None
-    ) -> mne.EpochsArray | np.ndarray:
+    def wrap(self, data: np.ndarray, rows: np.ndarray | None = None) -> Any:
         """Give ``data`` as the input came: Epochs or an array, never a view of it.
 
         ``rows`` says which trials ``data`` holds, if not all.
@@ -121,9 +137,20 @@ class Trials:
             metadata=metadata,
             selection=first.selection if whole else None,
             drop_log=first.drop_log if whole else None,
+            raw_sfreq=_event_rate(first),
             verbose="error",
         )
         epochs.events = events
+        return epochs
+
+    def joined(self) -> mne.EpochsArray:
+        """Give the parts as one Epochs, with all the channels that they share."""
+        names = self.parts[0].ch_names
+        shared = [n for n in names if all(n in part.ch_names for part in self.parts)]
+        data = np.concatenate([part.get_data(shared) for part in self.parts])
+        epochs = replace(self, columns=tuple(map(names.index, shared))).wrap(data)
+        bads = {bad for part in self.parts for bad in part.info["bads"]}
+        epochs.info["bads"] = [name for name in shared if name in bads]
         return epochs
 
     def take(self, rows: np.ndarray) -> mne.EpochsArray | np.ndarray:
@@ -202,6 +229,11 @@ def read_again(
     return _from_array(array, tuple(by_width[width]), names)
 
 
+def read_events(X: EpochsLike) -> Trials:
+    """Unwrap only the events and metadata."""
+    return Trials(np.empty(0), _load_parts(X))
+
+
 def _load_parts(X: Any) -> tuple[mne.BaseEpochs, ...]:
     """Give the Epochs in ``X``, loaded without changing the caller's objects."""
     if isinstance(X, np.ndarray):
@@ -223,6 +255,11 @@ def _load_parts(X: Any) -> tuple[mne.BaseEpochs, ...]:
     if not parts:
         raise ValueError("The Epochs hold no trials; see epochs.drop_log for why.")
     return parts
+
+
+def _event_rate(epochs: mne.BaseEpochs) -> float:
+    """Give the rate of the event samples, which resampling leaves as it was."""
+    return getattr(epochs, "_raw_sfreq", epochs.info["sfreq"])  # MNE has no getter
 
 
 def _check_rate(parts: Sequence[mne.BaseEpochs], sfreq: float | None) -> None:

@@ -6,12 +6,13 @@ from typing import Any, ClassVar, Self
 import mne
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._checks import encode_classes
-from ._epochs import EpochsLike, Picks, Trials, read_again, read_first
+from ._checks import check_labels, encode_classes
+from ._epochs import EpochsLike, Picks, Trials, read_again, read_events, read_first
 
 _UNIT_JUMP = 300  # beyond any change of session, short of the 1000 from V to mV
 
@@ -26,6 +27,8 @@ class EpochsEstimator(BaseEstimator):
     _learns_scale: ClassVar[bool] = False
     #: Whether nothing is learnt from the values, so folds can share the output.
     _per_trial: ClassVar[bool] = False
+    #: Whether costly features go through `_memo`.
+    _remembers: ClassVar[bool] = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -113,6 +116,21 @@ def _channel_ranges(data: np.ndarray) -> np.ndarray:
     """Give each channel's typical peak-to-peak range, from up to 32 trials."""
     ranges = np.ptp(data[:: -(-len(data) // 32)], axis=-1)
     return _middle(ranges.max(axis=1) if ranges.ndim == 3 else ranges)
+
+
+class EpochsClassifier(ClassifierMixin, EpochsEstimator):
+    """A classifier whose labels may be left to the Epochs."""
+
+    def score(
+        self, X: EpochsLike, y: ArrayLike | None = None, sample_weight: Any = None
+    ) -> float:
+        """Give the accuracy against ``y``, or else against the event names."""
+        predicted = self.predict(X)
+        if y is None:
+            y = read_events(X).labels_like(self.classes_)
+        return accuracy_score(
+            check_labels(y, len(predicted)), predicted, sample_weight=sample_weight
+        )
 
 
 class FeatureTransformer(TransformerMixin, EpochsEstimator):

@@ -11,7 +11,10 @@ from .. import signal, viz
 from .._checks import check_count, match_channels
 from .._epochs import EpochsLike, Picks
 from .._estimator import EpochsEstimator, FeatureTransformer, ShapedTransformer
+from .._memo import per_signal
 from .._progress import Verbose
+from ..signal._batch import map_signals
+from ..signal._emd import make_decomposer
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,9 +56,6 @@ class _EMDStep(EpochsEstimator):
         self, data: np.ndarray, n_imfs: int, keep: Callable, planes: bool = False
     ) -> np.ndarray:
         """Keep part of each signal's IMFs, without ever holding them all."""
-        from ..signal._batch import map_signals
-        from ..signal._emd import make_decomposer
-
         decompose, cost = make_decomposer(data.shape[-1], n_imfs, **self._emd_options())
         return map_signals(
             lambda rows: keep(decompose(rows)[0]),
@@ -138,7 +138,14 @@ class IMFStacker(_EMDStep, ShapedTransformer):
         totals = np.where(power.any(axis=1), power.sum(axis=1), np.nan)
         means = (frequency * power).sum(axis=1) / totals
         return viz.plot_imfs(
-            imfs, residue, times, means, title=channel, axes=axes, show=show
+            imfs,
+            residue,
+            times,
+            means,
+            title=channel,
+            unit=self._display[1],
+            axes=axes,
+            show=show,
         )
 
     def plot_hilbert_spectrum(
@@ -156,7 +163,13 @@ class IMFStacker(_EMDStep, ShapedTransformer):
         spectrum, freqs = signal.hilbert_spectrum(imfs, self.sfreq_)
         low = freqs < fmax
         return viz.plot_hilbert_spectrum(
-            spectrum[low], freqs[low], times, title=channel, axes=axes, show=show
+            spectrum[low],
+            freqs[low],
+            times,
+            title=channel,
+            unit=self._display[1],
+            axes=axes,
+            show=show,
         )
 
     def plot_marginal_spectra(
@@ -178,13 +191,22 @@ class IMFStacker(_EMDStep, ShapedTransformer):
         spectra, freqs = signal.marginal_spectrum(imfs, self.sfreq_)
         low = freqs < fmax
         return viz.plot_marginal_spectra(
-            spectra[:, low] / imfs.shape[-1],
+            spectra[:, low] * self._display[0] / imfs.shape[-1],
             freqs[low],
             trials.event_names() if y is None else y,
             title=channel,
+            unit=self._display[1],
             axes=axes,
             show=show,
         )
+
+    @property
+    def _display(self) -> tuple[float, str]:
+        """The factor and unit for figures."""
+        is_eeg = self.info_ is not None and set(self.info_.get_channel_types()) == {
+            "eeg"
+        }
+        return (1e6, "µV") if is_eeg else (1.0, "input units")
 
     def _one_signal(
         self, X: EpochsLike, channel: str, trial: int
@@ -192,7 +214,7 @@ class IMFStacker(_EMDStep, ShapedTransformer):
         trials = self._read(X, match_channels([channel], self.ch_names_))
         if not -len(trials.data) <= trial < len(trials.data):
             raise ValueError(f"There is no trial {trial} among {len(trials.data)}.")
-        x = trials.data[trial, 0]
+        x = trials.data[trial, 0] * self._display[0]
         times = trials.tmin + np.arange(len(x)) / self.sfreq_
         return signal.emd(x, self.n_imfs, **self._emd_options()), times
 
@@ -281,6 +303,7 @@ class HHTFeatures(_EMDStep, FeatureTransformer):
     array(['log_energy_C3', 'marginal_entropy_C3'], dtype=object)
     """
 
+    _remembers = True
     _learns_scale = True  # the next step learns the log energy's level
 
     def __init__(
@@ -316,13 +339,11 @@ class HHTFeatures(_EMDStep, FeatureTransformer):
         A signal with no IMF has entropy 0, and the energy of one sample a
         thousandth the size of the fit's typical range.
         """
-        energy, entropy = signal.hht_features(
+        energy, entropy = remembered_hht(
+            self,
             self._read(X).data,
-            self.sfreq_,
-            self.n_imfs,
+            n_imfs=self.n_imfs,
             hilbert=self.hilbert,
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
             **self._emd_options(),
         )
         return np.hstack([log_energy(energy, self._typical_range), entropy])
@@ -330,6 +351,19 @@ class HHTFeatures(_EMDStep, FeatureTransformer):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns, such as ``log_energy_C3``."""
         return self._per_channel(["log_energy", "marginal_entropy"], input_features)
+
+
+def remembered_hht(step: Any, data: np.ndarray, **options: Any) -> np.ndarray:
+    """Give energies and entropies (2, trials, channels), shared between folds."""
+    options["sfreq"] = step.sfreq_
+
+    def compute(x: np.ndarray) -> np.ndarray:
+        both = signal.hht_features(
+            x, n_jobs=step.n_jobs, verbose=step.verbose, **options
+        )
+        return np.stack(both, axis=-1)
+
+    return per_signal(compute, data, ("hht", *options.items())).transpose(2, 0, 1)
 
 
 def log_energy(energy: np.ndarray, typical_range: float) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Entropy features as a step."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from .. import signal
 from .._epochs import EpochsLike, Picks
 from .._estimator import FeatureTransformer
+from .._memo import per_signal
 from .._progress import Verbose
 from ..signal._complexity import Measure, check_measures, value_names
 
@@ -39,6 +41,7 @@ class EntropyFeatures(FeatureTransformer):
     """
 
     _per_trial = True
+    _remembers = True
 
     def __init__(
         self,
@@ -65,17 +68,26 @@ class EntropyFeatures(FeatureTransformer):
 
     def transform(self, X: EpochsLike) -> np.ndarray:
         """Give (n_epochs, n_features): measure by measure, channels within each."""
-        values = signal.entropies(
-            self._read(X).data,
-            self.measures,
-            order=self.order,
-            tolerance=self.tolerance,
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
-        )
-        return values.swapaxes(1, 2).reshape(len(values), -1)
+        values = remembered_entropies(self, self._read(X).data, self.measures)
+        return values.reshape(len(values), -1)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns, such as ``sample_C3``."""
         names = value_names(check_measures(self.measures))
         return self._per_channel(names, input_features)
+
+
+def remembered_entropies(step: Any, data: np.ndarray, measures: Any) -> np.ndarray:
+    """Give (trials, values, channels) by a step's options, shared between folds."""
+    chosen = check_measures(measures)
+    compute = partial(
+        signal.entropies,
+        measures=chosen,
+        order=step.order,
+        tolerance=step.tolerance,
+        n_jobs=step.n_jobs,
+        verbose=step.verbose,
+    )
+    return per_signal(compute, data, (step.order, step.tolerance, *chosen)).swapaxes(
+        1, 2
+    )

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import signal, viz
+from .. import viz
 from .._checks import check_option
 from .._epochs import EpochsLike, Picks
 from .._estimator import ShapedTransformer
-from .._memo import per_signal
 from .._progress import Verbose
 from ..signal._complexity import PAIRWISE
 from ..signal._csp import log_variance_shares, outer_components
 from ._contrasts import fit_contrasts
-from ._emd import log_energy
+from ._emd import log_energy, remembered_hht
+from ._entropy import remembered_entropies
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,6 +72,7 @@ class FusionFeatures(ShapedTransformer):
     """
 
     _learns_scale = True
+    _remembers = True
 
     def __init__(
         self,
@@ -173,33 +174,21 @@ class FusionFeatures(ShapedTransformer):
 
     def _raw_matrices(self, data: np.ndarray) -> np.ndarray:
         found = {}
-        work: dict[str, Any] = dict(n_jobs=self.n_jobs, verbose=self.verbose)
         if "csp" in self._blocks:
             n_pairs, rank, n_channels = self._filters.shape
             found["csp"] = np.full((len(data), n_pairs, n_channels), -np.log(rank))
             shares = log_variance_shares(self._filters, data)
             found["csp"][..., outer_components(n_channels, rank)] = shares
         if "energy" in self._blocks or "marginal_entropy" in self._blocks:
-            options: dict[str, Any] = dict(n_imfs=self.n_imfs, hilbert=self.hilbert)
-            energy, entropy = per_signal(
-                lambda x: np.stack(
-                    signal.hht_features(x, self.sfreq_, **options, **work), axis=-1
-                ),
-                data,
-                ("hht", self.sfreq_, *options.values()),
-            ).transpose(2, 0, 1)[:, :, None]
+            both = remembered_hht(self, data, n_imfs=self.n_imfs, hilbert=self.hilbert)
+            energy, entropy = both[:, :, None]
             found["marginal_entropy"] = entropy
             if self.scaling == "published":
                 found["energy"] = energy * (_MICROVOLT_RANGE / self._typical_range) ** 2
             else:
                 found["energy"] = log_energy(energy, self._typical_range)
         if "entropy" in self._blocks:
-            options = dict(order=self.order, tolerance=self.tolerance)
-            found["entropy"] = per_signal(
-                lambda x: signal.entropies(x, **options, **work),
-                data,
-                ("entropy", *options.values()),
-            ).swapaxes(1, 2)
+            found["entropy"] = remembered_entropies(self, data, PAIRWISE)
         return np.concatenate([found[block] for block in self._blocks], axis=1)
 
     def _scale(self, matrices: np.ndarray) -> np.ndarray:

@@ -1,0 +1,13 @@
+from ._results import plot_accuracies as plot_accuracies
+from ._results import plot_channel_bars as plot_channel_bars
+from ._results import plot_confusion as plot_confusion
+from ._results import plot_curve as plot_curve
+from ._signals import plot_fusion_matrix as plot_fusion_matrix
+from ._signals import plot_hilbert_spectrum as plot_hilbert_spectrum
+from ._signals import plot_imfs as plot_imfs
+from ._signals import plot_marginal_spectra as plot_marginal_spectra
+from ._signals import plot_wavelet_nodes as plot_wavelet_nodes
+from ._topomaps import plot_feature_topomaps as plot_feature_topomaps
+from ._topomaps import plot_patterns as plot_patterns
+from ._topomaps import plot_scores as plot_scores
+from ._topomaps import plot_selection as plot_selection

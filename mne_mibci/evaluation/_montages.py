@@ -1,0 +1,59 @@
+"""Rank channels on some trials, and decode other trials from a few of them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from ..classifiers._decoder import keep_channels
+from ..classifiers._tangent import BANDS, FLANKS, TangentModel
+from ..signal._bands import band_covariances
+from ..transformers._contrasts import warn_of_flat
+from ._fitting import takes_epochs
+from ._splits import LabelledTrials
+
+
+class MontageTester:
+    """A selector and a classifier; for either, None stands for `MIDecoder`.
+
+    The decoder's covariances need no labels, so they are computed once and cut.
+    """
+
+    def __init__(self, task: LabelledTrials, selector: Any, estimator: Any) -> None:
+        self.task, self.selector, self.estimator = task, selector, estimator
+        if selector is not None and not hasattr(selector, "get_support"):
+            raise TypeError("selector must be one of our channel selectors, or None.")
+        if selector is None or estimator is None:
+            if task.layout.sfreq is None:
+                raise ValueError("An array has no sampling rate: pass sfreq in hertz.")
+            self.covariances = band_covariances(
+                task.trials.data, task.layout.sfreq, BANDS + FLANKS
+            )
+            warn_of_flat(self.covariances.sum(axis=(0, 1)), task.layout.ch_names)
+
+    def rank(self, rows: np.ndarray, selector: Any = None) -> np.ndarray:
+        """Order all channels, best first, on the given trials alone."""
+        selector = self.selector if selector is None else selector
+        codes = np.unique(self.task.codes[rows], return_inverse=True)[1]
+        if selector is None:
+            return TangentModel(self.covariances[rows], codes).rank_channels()
+        # The ranking does not depend on the count, and the channels are picked already.
+        ranker = clone(selector).set_params(n_channels=1, picks=slice(None))
+        return ranker.fit(self.task.trials.take(rows), self.task.y[rows]).ranking_
+
+    def hits(
+        self, train: np.ndarray, test: np.ndarray, channels: Sequence[int] | np.ndarray
+    ) -> np.ndarray:
+        """Mark the test trials that are decoded rightly from these channels."""
+        task, kept = self.task, np.sort(channels)
+        if self.estimator is None:
+            covariances = keep_channels(self.covariances, kept)
+            if not covariances[train].any():  # a baseline may draw only flat channels
+                return task.codes[test] == 0
+            model = TangentModel(covariances[train], task.codes[train])
+            return model.decide(covariances[test]).argmax(axis=1) == task.codes[test]
+        few = task.trials.with_channels(kept)
+        take = few.take if takes_epochs(self.estimator) else few.data.__getitem__
+        fitted = clone(self.estimator).fit(take(train), task.y[train])
+        return fitted.predict(take(test)) == task.y[test]

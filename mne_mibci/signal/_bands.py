@@ -1,0 +1,83 @@
+"""Covariances within frequency bands, and their re-centring."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from scipy import fft
+
+from .._checks import check_band, check_length
+from ._csp import centred_slices, whitener
+
+
+@lru_cache(maxsize=16)
+def _taper(n_times: int) -> np.ndarray:
+    """Give a flat window whose outer twentieths fall as a cosine."""
+    edge = np.minimum(np.arange(n_times), np.arange(n_times)[::-1]) / (n_times - 1)
+    return np.sin(np.pi / 2 * np.minimum(20 * edge, 1)) ** 2
+
+
+def band_covariances(
+    x: np.ndarray, sfreq: float, bands: Sequence[tuple[float, float]]
+) -> np.ndarray:
+    """Give covariances (trials, bands, channels, channels) of checked trials.
+
+    A band's covariance is a sum over its Fourier bins, so one transform serves
+    all bands and nothing is filtered.
+    """
+    n_times = x.shape[-1]
+    for low, high in bands:
+        check_band(low, high, sfreq)
+    narrowest = min(high - low for low, high in bands)
+    check_length(n_times, int(np.ceil(sfreq / narrowest)), f"A {narrowest:g} Hz band")
+    edges = np.ceil(np.multiply(bands, n_times / sfreq) - 1e-6).astype(int)
+    window = _taper(n_times) * (np.sqrt(2) / n_times)
+    out = np.empty((len(x), len(bands), x.shape[1], x.shape[1]))
+    for rows, centred in centred_slices(x):
+        centred *= window
+        parts = fft.rfft(centred).view(np.float64)  # real and imaginary, in turn
+        for band, (first, stop) in enumerate(2 * edges):
+            bins = parts[..., first:stop]
+            np.matmul(bins, bins.swapaxes(1, 2), out=out[rows, band])
+    return out
+
+
+def typical_covariance(covariances: np.ndarray) -> np.ndarray:
+    """Average (trials, ..., channels, channels), with every trial scaled alike.
+
+    So one artefact weighs no more than any other trial.
+    """
+    traces = np.einsum("...ii", covariances)
+    weights = np.median(traces, axis=0) / np.where(traces > 0, traces, np.inf)
+    return np.einsum("n...,n...ij->...ij", weights / len(weights), covariances)
+
+
+def recentring(x: np.ndarray) -> np.ndarray:
+    """Give the symmetric matrix that whitens trials' typical covariance, in its rank."""
+    scatters = np.concatenate([c @ c.swapaxes(1, 2) for _, c in centred_slices(x)])
+    white = whitener(typical_covariance(scatters) / x.shape[-1])
+    # Of all whiteners, the symmetric one moves each channel least.
+    _, gains, directions = np.linalg.svd(white, full_matrices=False)
+    return directions.T * gains @ directions
+
+
+def eliminate_channels(covariances: np.ndarray, filters: np.ndarray) -> np.ndarray:
+    """Rank channels, best first, by how much of some filters' output needs them.
+
+    ``covariances`` is (bands, channels, channels), of full rank, and ``filters``
+    is (bands, filters, channels). The channel that the others can best stand in
+    for goes, and its weight passes to them by regression; and so on.
+    """
+    precision, filters = np.linalg.inv(covariances), filters.copy()
+    gone = np.zeros(filters.shape[-1], bool)
+    order = []
+    for _ in range(len(gone)):
+        pivots = np.where(gone, 1, precision.diagonal(axis1=1, axis2=2))
+        losses = ((filters**2).sum(axis=1) / pivots).sum(axis=0)
+        channel = np.where(gone, np.inf, losses).argmin()
+        regression = (precision[:, channel] / pivots[:, channel, None])[:, None]
+        filters -= filters[:, :, channel, None] * regression
+        precision -= precision[:, :, channel, None] * regression
+        gone[channel] = True
+        order.append(channel)
+    return np.array(order[::-1])

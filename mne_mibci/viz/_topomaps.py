@@ -1,0 +1,289 @@
+"""Values on the head."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import mne
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from .._checks import check_labels
+from ._figure import AxesLike, finish, get_axes, plain
+
+_MAP_SIZE = (2.7, 2.7)
+_CHOSEN = dict(marker="o", markerfacecolor="w", markeredgecolor="k", markersize=6)
+
+
+def has_position(info: mne.Info | None) -> np.ndarray:
+    """Mark the channels that have a place on the head."""
+    channels = [] if info is None else info["chs"]
+    return np.array([np.nan_to_num(ch["loc"][:3]).any() for ch in channels], bool)
+
+
+class _Head:
+    """The placed channels of an Info, for values of a given shape."""
+
+    def __init__(self, info: mne.Info | None, values: np.ndarray) -> None:
+        self.placed = has_position(info)
+        if info is None or self.placed.sum() < 2:
+            raise ValueError(
+                "A topomap needs the positions of at least two electrodes. Fit on "
+                "Epochs with a montage: epochs.set_montage('colin27_1005')."
+            )
+        if values.shape[-1] != len(self.placed):
+            raise ValueError(
+                f"Got values for {values.shape[-1]} channels, but info has "
+                f"{len(self.placed)}. Pass the fitted step's info_."
+            )
+        if not np.isfinite(values).all():
+            raise ValueError("The values to plot hold NaN or infinity.")
+        if not self.placed.all():
+            names = np.array(info["ch_names"])[~self.placed].tolist()
+            warnings.warn(
+                f"Channels {names} have no position and are not drawn.",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+        self.info = mne.pick_info(info, np.flatnonzero(self.placed), verbose="error")
+        self.info["bads"] = []
+
+    def draw(
+        self,
+        axes: Axes,
+        values: np.ndarray,
+        title: str,
+        chosen: ArrayLike | None = None,
+        **options: Any,
+    ) -> Any:
+        """Draw one map, and give its image."""
+        mask = None if chosen is None else np.asarray(chosen, bool)[self.placed]
+        # Colour far from any electrode would be made up.
+        defaults = dict(contours=0, mask_params=_CHOSEN, res=96, extrapolate="local")
+        if len(self.info["ch_names"]) < 5:
+            defaults["extrapolate"] = "head"  # too few to span an area
+        image, _ = mne.viz.plot_topomap(
+            values[self.placed],
+            self.info,
+            mask=mask,
+            axes=axes,
+            show=False,
+            **defaults | options,
+        )
+        axes.set_title(plain(title), fontsize=10)
+        return image
+
+
+def _add_colorbar(image: Any, axes: Sequence[Axes], label: str) -> None:
+    axes[0].figure.colorbar(image, ax=axes, label=plain(label), shrink=0.75)
+
+
+def plot_scores(
+    scores: ArrayLike,
+    info: mne.Info | None,
+    *,
+    chosen: ArrayLike | None = None,
+    titles: Sequence[str] | None = None,
+    label: str = "Score",
+    axes: AxesLike = None,
+    show: bool = True,
+) -> Figure:
+    """Draw channel scores as topomaps, coloured from 0 to the largest.
+
+    Parameters
+    ----------
+    scores : array, shape (n_channels,) or (n_maps, n_channels)
+        Scores of at least 0.
+    info : Info
+        The channels, with a montage.
+    chosen : array of bool, shape (n_channels,) | None
+        Sensors to mark.
+    titles : sequence of str | None
+        One for each map.
+    label : str
+        Label of the colour bar.
+    axes : Axes | list of Axes | None
+        One for each map.
+    show : bool
+        Whether to show the figure.
+
+    Returns
+    -------
+    figure : Figure
+        The figure.
+
+    Examples
+    --------
+    >>> from mne_mibci.datasets import simulate_epochs
+    >>> figure = plot_scores(np.arange(22), simulate_epochs(4).info, show=False)
+    """
+    maps = np.atleast_2d(np.asarray(scores, float))
+    head = _Head(info, maps)
+    grid = get_axes(axes, _MAP_SIZE, len(maps))
+    for ax, values, title in zip(grid, maps, titles or [""] * len(maps), strict=True):
+        image = head.draw(ax, values, title, chosen, cmap="Reds", vlim=(0, maps.max()))
+    _add_colorbar(image, grid, label)
+    return finish(grid[0], show)
+
+
+def plot_selection(
+    info: mne.Info | None,
+    chosen: ArrayLike,
+    *,
+    axes: AxesLike = None,
+    show: bool = True,
+) -> Figure:
+    """Draw the sensors on the head, with the chosen ones marked and named.
+
+    Parameters
+    ----------
+    info : Info
+        The channels, with a montage.
+    chosen : array of bool, shape (n_channels,)
+        The chosen ones.
+    axes : Axes | None
+        Where to draw.
+    show : bool
+        Whether to show the figure.
+
+    Returns
+    -------
+    figure : Figure
+        The figure.
+
+    Examples
+    --------
+    >>> from mne_mibci.datasets import simulate_epochs
+    >>> figure = plot_selection(simulate_epochs(4).info, np.arange(22) < 5, show=False)
+    """
+    mask = np.asarray(chosen, bool)
+    head = _Head(info, mask)
+    (ax,) = get_axes(axes, (4.2, 4.6))
+    image = head.draw(
+        ax,
+        np.zeros(len(mask)),
+        f"{mask.sum()} of {len(mask)} electrodes",
+        mask,
+        names=[plain(name) for name in head.info["ch_names"]],
+        mask_params=_CHOSEN | dict(markerfacecolor="#fcbba1", markersize=19),
+        mask_label_params=dict(fontsize=7, fontweight="normal"),
+    )
+    image.set_visible(False)
+    for text, is_chosen in zip(ax.texts, mask[head.placed], strict=False):
+        text.set_visible(is_chosen)
+    return finish(ax, show)
+
+
+def plot_patterns(
+    patterns: ArrayLike,
+    info: mne.Info | None,
+    evals: ArrayLike,
+    names: Sequence[str],
+    *,
+    axes: AxesLike = None,
+    show: bool = True,
+) -> Figure:
+    """Draw CSP patterns as topomaps, each scaled to its own peak.
+
+    Parameters
+    ----------
+    patterns : array, shape (n_contrasts, n_components, n_channels)
+        The patterns.
+    info : Info
+        The channels, with a montage.
+    evals : array, shape (n_contrasts, n_components)
+        The first side's share of each component's variance.
+    names : sequence of str
+        The contrasts, one for each row of maps.
+    axes : list of Axes | None
+        One for each pattern.
+    show : bool
+        Whether to show the figure.
+
+    Returns
+    -------
+    figure : Figure
+        The figure.
+
+    Examples
+    --------
+    >>> from mne_mibci.datasets import simulate_epochs
+    >>> info = simulate_epochs(4).info
+    >>> figure = plot_patterns([np.eye(2, 22)], info, [[0.8, 0.2]], ["a vs b"], show=False)
+    """
+    maps, shares = np.asarray(patterns, float), np.asarray(evals)
+    head = _Head(info, maps)
+    grid = get_axes(axes, (1.7, 1.9), shares.size, min(shares.shape[1], 8))
+    for ax, (row, column) in zip(grid, np.ndindex(shares.shape), strict=True):
+        values = maps[row, column] / np.abs(maps[row, column]).max()
+        title = f"csp{column}: {shares[row, column]:.0%}"
+        image = head.draw(ax, values, title, cmap="RdBu_r", vlim=(-1, 1))
+        if column == 0:
+            ax.set_ylabel(plain(names[row]).replace(" vs ", "\nvs "))
+    _add_colorbar(image, grid, "Pattern / its peak")
+    return finish(grid[0], show)
+
+
+def plot_feature_topomaps(
+    values: ArrayLike,
+    y: ArrayLike,
+    info: mne.Info | None,
+    *,
+    label: str = "Feature",
+    axes: AxesLike = None,
+    show: bool = True,
+) -> Figure:
+    """Draw a per-channel feature's mean for each class, and the classes' differences.
+
+    Parameters
+    ----------
+    values : array, shape (n_epochs, n_channels)
+        One feature.
+    y : array, shape (n_epochs,)
+        The labels.
+    info : Info
+        The channels, with a montage.
+    label : str
+        The feature's name and unit.
+    axes : list of Axes | None
+        Three for two classes. With more classes, two for each: the second row of
+        maps holds each class less the mean of the others.
+    show : bool
+        Whether to show the figure.
+
+    Returns
+    -------
+    figure : Figure
+        The figure.
+
+    Examples
+    --------
+    >>> from mne_mibci.datasets import simulate_epochs
+    >>> epochs = simulate_epochs(8)
+    >>> power = epochs.get_data().var(axis=-1)
+    >>> figure = plot_feature_topomaps(power, epochs.events[:, 2], epochs.info, show=False)
+    """
+    table = np.asarray(values, float)
+    labels = check_labels(y, len(table))
+    classes = np.unique(labels)
+    if table.ndim != 2 or len(classes) < 2:
+        raise ValueError("Give values (n_epochs, n_channels) of two or more classes.")
+    head = _Head(info, table)
+    means = np.stack([table[labels == name].mean(axis=0) for name in classes])
+    count = len(classes)
+    changes = (means - means.mean(axis=0)) * count / (count - 1)
+    titles = [f"{name} − others" for name in classes]
+    if count == 2:
+        changes, titles = changes[:1], [f"{classes[0]} − {classes[1]}"]
+    grid = get_axes(axes, (2.9, 2.7), count + len(changes), max(count, 3))
+    peak = np.abs(changes).max()
+    for row, maps, names, cmap, limits, bar in (
+        (grid[:count], means, classes, "viridis", (means.min(), means.max()), label),
+        (grid[count:], changes, titles, "RdBu_r", (-peak, peak), "Difference"),
+    ):
+        for ax, one, name in zip(row, maps, names, strict=True):
+            image = head.draw(ax, one, name, cmap=cmap, vlim=limits)
+        _add_colorbar(image, row, bar)
+    return finish(grid[0], show)
