@@ -39,14 +39,12 @@ class Entry:
     n_imfs: int | None = 5
     picks: tuple = CENTRAL
     settings: dict = field(default_factory=dict)
-    n_passes: int | None = None
 
     def pipeline(self, sfreq, seed):
         net = NetClassifier(
             self.module,
             sfreq=sfreq,
             module_params=self.settings,
-            n_passes=self.n_passes,
             device="cpu",
             random_state=seed,
             verbose=False,
@@ -131,15 +129,6 @@ def compare(entries, measure):
 
 def graz_section():
     compare(NETWORKS, on_graz)
-
-
-def longer_section():
-    """See whether the lead on Graz is only that of the quicker learner."""
-    small = [name for name in NETWORKS if name != "Deep4Net"]
-    compare(
-        {name: Entry(**vars(NETWORKS[name]) | {"n_passes": 150}) for name in small},
-        on_graz,
-    )
 
 
 def subjects_section():

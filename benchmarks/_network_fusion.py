@@ -19,6 +19,8 @@ CLASSIFIERS = {"CNN": "cnn", "SVM": "svm", "Perceptron": "mlp"}
 
 def pipeline(classifier, fused, sfreq, seed):
     steps = make_fusion_pipeline(classifier, sfreq=sfreq, random_state=seed)
+    if classifier == "cnn":
+        steps.set_params(classify__device="cpu", classify__verbose=False)
     return steps if fused else steps.set_params(fusion__blocks=("csp",))
 
 

@@ -7,19 +7,13 @@ stopped. Delete that folder after changing a network or the recipe.
 import argparse
 
 import torch
-from _network_accuracy import (
-    ablations_section,
-    graz_section,
-    longer_section,
-    subjects_section,
-)
+from _network_accuracy import ablations_section, graz_section, subjects_section
 from _network_cost import timing_section
 from _network_fusion import fusion_section
 from threadpoolctl import threadpool_limits
 
 SECTIONS = {
     "graz": graz_section,
-    "longer": longer_section,
     "subjects": subjects_section,
     "ablations": ablations_section,
     "fusion": fusion_section,

@@ -239,7 +239,8 @@ class NetClassifier(ClassifierMixin, EpochsEstimator):
             _, axes = plt.subplots(figsize=(5, 3.2), layout="constrained")
         axes.plot(np.arange(1, len(losses) + 1), losses, label="Training batches")
         axes.axhline(np.log(len(self.classes_)), color="0.5", ls="--", label="Guessing")
-        axes.set(xlabel="Pass", ylabel="Cross-entropy (nats)", ylim=(0, None))
+        axes.set(xlabel="Pass", ylabel="Cross-entropy (nats)")
+        axes.update_datalim([(1, 0)])  # fixed limits would clip a shared axis
         axes.set_title(type(self.module_).__name__)
         axes.legend(frameon=False)
         if show and plt.get_backend().lower() != "agg":

@@ -7,6 +7,8 @@ import pytest
 
 pytest.importorskip("braindecode")
 
+from sklearn.model_selection import LeaveOneGroupOut, cross_validate
+
 from mne_mibci import make_fusion_pipeline, make_ghostdsnet_pipeline
 
 
@@ -30,11 +32,18 @@ def test_from_epochs_to_labels(pipeline, network, epochs, y):
     )
 
 
-def test_ghostdsnet_decodes_a_held_out_run(real):
-    y, last = real.events[:, 2], (real.metadata["run"] == 14).to_numpy()
-    pipeline = make_ghostdsnet_pipeline(160, random_state=0).fit(real[~last], y[~last])
-    assert pipeline[-1].module_.input_shape[:3] == (1, 5, 3)
-    assert pipeline.score(real[last], y[last]) >= 0.8
+def test_ghostdsnet_decodes_held_out_runs(real):
+    pipeline = make_ghostdsnet_pipeline(160, random_state=0)
+    found = cross_validate(
+        pipeline.set_params(classify__n_passes=40),
+        real,
+        real.events[:, 2],
+        groups=real.metadata["run"],
+        cv=LeaveOneGroupOut(),
+        return_estimator=True,
+    )
+    assert found["estimator"][0][-1].module_.input_shape[:3] == (1, 5, 3)
+    assert found["test_score"].mean() > 0.72  # guessing gets there once in 800 tries
 
 
 def test_a_new_process_predicts_the_same_without_a_warning(epochs, y, tmp_path):
