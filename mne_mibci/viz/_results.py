@@ -89,7 +89,7 @@ def plot_confusion(
     >>> figure = plot_confusion({"a": [[9, 1], [2, 8]]}, ["left", "right"], show=False)
     """
     side = 2.0 + 0.3 * len(classes)
-    grid = get_axes(axes, (side, side), len(matrices), 3)
+    grid = get_axes(axes, (side, side), len(matrices), 2)
     names = [plain(label) for label in classes]
     for ax, (title, matrix) in zip(grid, matrices.items(), strict=True):
         counts = np.asarray(matrix)

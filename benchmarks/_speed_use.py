@@ -1,0 +1,237 @@
+"""Time and memory through each interface that users call."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+
+import mne
+import numpy as np
+from _recordings import physionet
+from _speed_work import SFREQ, as_epochs, seconds, trials
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+
+import mne_mibci as mi
+from mne_mibci import signal
+
+FURTHER = (
+    "permutation spectral svd lempel_ziv higuchi katz petrosian dfa hjorth".split()
+)
+#: Each step, the function under it, and the share of the trials that it is timed on.
+STEPS = {
+    "CSPChannelSelector": (mi.CSPChannelSelector(8), None, 1),
+    "CorrelationChannelSelector": (
+        mi.CorrelationChannelSelector(8, anchors=(0, 1, 2)),
+        None,
+        1,
+    ),
+    "MulticlassCSP": (mi.MulticlassCSP(), None, 1),
+    "WaveletPacketFilter": (
+        mi.WaveletPacketFilter(sfreq=SFREQ),
+        lambda x: signal.wavelet_packet_filter(x, SFREQ),
+        1,
+    ),
+    "IMFStacker": (mi.IMFStacker(), signal.emd, 1),
+    "IMFStacker, EEMD": (
+        mi.IMFStacker(method="eemd"),
+        lambda x: signal.emd(x, method="eemd"),
+        1 / 72,
+    ),
+    "EMDFilter": (mi.EMDFilter(), None, 1),
+    "HHTFeatures": (
+        mi.HHTFeatures(sfreq=SFREQ),
+        lambda x: signal.hht_features(x, SFREQ),
+        1,
+    ),
+    "EntropyFeatures": (mi.EntropyFeatures(), signal.entropies, 1),
+    "EntropyFeatures, antropy's nine": (
+        mi.EntropyFeatures(FURTHER),
+        lambda x: signal.entropies(x, FURTHER),
+        1 / 36,
+    ),
+    "FusionFeatures": (mi.FusionFeatures(sfreq=SFREQ), None, 1),
+    "EpochsToArray": (mi.EpochsToArray(), None, 1),
+    "CSPVarianceClassifier": (mi.CSPVarianceClassifier(), None, 1),
+    "MIDecoder": (mi.MIDecoder(sfreq=SFREQ), None, 1),
+}
+
+
+def fit_and_apply(step, X, y):
+    step = clone(step)
+    return (
+        step.fit(X, y).predict(X) if is_classifier(step) else step.fit_transform(X, y)
+    )
+
+
+def interfaces():
+    """Milliseconds to fit and apply, on trials of 22 channels × 750 samples."""
+    for name, (step, function, share) in STEPS.items():
+        data, y = trials(round(288 * share))
+        epochs = as_epochs(data)
+        forms = dict(array=data, Epochs=epochs, list=[epochs[k] for k in range(len(y))])
+        found = dict(work=name, trials=len(y))
+        for form, X in forms.items():
+            found[form] = 1e3 * seconds(
+                lambda X=X, y=y, step=step: fit_and_apply(step, X, y), 0.2
+            )
+        if function:
+            found["function"] = 1e3 * seconds(lambda f=function, x=data: f(x), 0.2)
+        yield found
+    csp = mi.MulticlassCSP().fit(epochs, y)
+    for name, call in {
+        "MulticlassCSP.get_sources": lambda: csp.get_sources(epochs),
+        "MulticlassCSP.reconstruct": lambda: csp.reconstruct(epochs, "common"),
+        "align_epochs": lambda: mi.align_epochs(epochs),
+        "IMFStacker.plot_marginal_spectra": lambda: (
+            mi.IMFStacker()
+            .fit(epochs)
+            .plot_marginal_spectra(epochs, "C3", y, show=False)
+        ),
+    }.items():
+        yield dict(work=name, trials=len(y), Epochs=1e3 * seconds(call, 0.2))
+
+
+def once(call):
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def workflows():
+    """Seconds on one PhysioNet subject: 90 trials, 64 channels, six runs."""
+    epochs = physionet(13, (4, 6, 8, 10, 12, 14))
+    y, lda = epochs.events[:, 2], mi.make_selection_pipeline()["classify"]
+    for name, pipeline in {
+        "selection pipeline": mi.make_selection_pipeline(),
+        "fusion pipeline": mi.make_fusion_pipeline("svm"),
+        "entropy features": make_pipeline(mi.EntropyFeatures(), lda),
+        "MIDecoder": mi.MIDecoder(),
+    }.items():
+        pipeline.fit(epochs, y)
+        yield dict(
+            work=f"cross_val_score, {name}",
+            seconds=once(lambda p=pipeline: cross_val_score(p, epochs, y, cv=6)),
+        )
+        yield dict(
+            work=f"evaluate, {name}",
+            seconds=once(lambda p=pipeline: mi.evaluate(p, epochs)),
+        )
+    yield dict(work="channel_curve", seconds=once(lambda: mi.channel_curve(epochs)))
+    yield dict(
+        work="selection_stability", seconds=once(lambda: mi.selection_stability(epochs))
+    )
+
+
+def live():
+    """Median milliseconds for one trial of 22 channels × 750 samples."""
+    data, y = trials(100)
+    epochs = as_epochs(data)
+    for name, model in {
+        "MIDecoder": mi.MIDecoder(),
+        "make_selection_pipeline(8)": mi.make_selection_pipeline(8),
+        "make_fusion_pipeline('svm')": mi.make_fusion_pipeline("svm"),
+    }.items():
+        batch = model.fit(epochs, y).predict(epochs)
+        found = dict(work=name)
+        for form, X in dict(array=data, Epochs=epochs).items():
+            singles, out = [X[k : k + 1] for k in range(len(y))], []
+            times = [
+                once(lambda x=x, m=model, o=out: o.extend(m.predict(x)))
+                for x in singles
+            ]
+            found[form] = 1e3 * np.median(times)
+        yield found | dict(agree=np.mean(out == batch))
+
+
+def threads():
+    """Speed-up from a second thread, on 288 × 22 × 750."""
+    epochs = as_epochs(trials()[0])
+    for name, step in {
+        "EMD": mi.IMFStacker(),
+        "CEEMDAN": mi.IMFStacker(method="ceemdan"),
+        "Hilbert-Huang": mi.HHTFeatures(),
+        "Sample entropy": mi.EntropyFeatures("sample"),
+        "Fuzzy entropy": mi.EntropyFeatures("fuzzy"),
+    }.items():
+        X = epochs[:8] if name == "CEEMDAN" else epochs
+        steps = [clone(step).set_params(n_jobs=n_jobs).fit(X) for n_jobs in (1, 2)]
+        one, two = (seconds(lambda s=s, X=X: s.transform(X), 2) for s in steps)
+        same = np.array_equal(*(s.transform(X) for s in steps))
+        yield dict(work=name, ratio=one / two, target=1.7, agree=float(same))
+
+
+def growth():
+    """Time at ten times the size, over that at 28 trials × 12 channels × 750 samples."""
+    shapes = dict(trials=(280, 12, 750), channels=(28, 120, 750), length=(28, 12, 7500))
+    for name, step in {
+        "EMD": mi.IMFStacker(),
+        "EMD, 5 siftings an IMF": mi.IMFStacker(n_siftings=5),
+        "Entropies": mi.EntropyFeatures(),
+        "Wavelet filter": mi.WaveletPacketFilter(sfreq=SFREQ),
+    }.items():
+        inputs = [trials(*shape)[0] for shape in [(28, 12, 750), *shapes.values()]]
+        base, *times = (
+            seconds(lambda x=x, s=step: s.fit_transform(x), 0.3) for x in inputs
+        )
+        yield dict(work=name) | {
+            axis: t / base for axis, t in zip(shapes, times, strict=True)
+        }
+
+
+def memory():
+    """Peak megabytes beyond the input and output, to fit and apply."""
+    data, y = trials(2880)
+    cases = [
+        (name, step, data, y) for name, (step, _, share) in STEPS.items() if share == 1
+    ]
+    cases.append(("MIDecoder", STEPS["MIDecoder"][0], *trials(1000, 128)))
+    cases.append(("EntropyFeatures", mi.EntropyFeatures(), *trials(1, 3, 80_000)))
+    for name, step, data, y in cases:
+        epochs = as_epochs(data)
+        tracemalloc.start()
+        out = fit_and_apply(step, epochs, y)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        size = (
+            out.get_data(copy=False) if isinstance(out, mne.BaseEpochs) else out
+        ).nbytes
+        shape = "{} × {} × {}".format(*data.shape)
+        yield {"work": name, "input": shape, "extra, MB": (peak - size) / 1e6}
+
+
+def starts():
+    """Seconds for a new process, with an empty cache of kernels and then a full one."""
+    files = mne.datasets.eegbci.load_data([7], [6, 10, 14], update_path=False)
+    kernels = "from mne_mibci import signal as s; x = [0, 2, 1] * 99; s.emd(x); s.entropies(x)"
+    with tempfile.TemporaryDirectory() as folder:
+        report = [
+            *files,
+            "--events",
+            "T1",
+            "T2",
+            "--overwrite",
+            f"--out={folder}/r.html",
+        ]
+        for k, (name, arguments) in enumerate(
+            {
+                "python alone": ["-c", "pass"],
+                "import mne_mibci": ["-c", "import mne_mibci"],
+                "import and run every kernel": ["-c", kernels],
+                "mne-mibci, three runs": ["-m", "mne_mibci", *report],
+            }.items()
+        ):
+            variables = os.environ | {"NUMBA_CACHE_DIR": f"{folder}/{k}"}
+
+            def run(arguments=arguments, variables=variables):
+                subprocess.run(
+                    [sys.executable, *arguments],
+                    env=variables,
+                    check=True,
+                    capture_output=True,
+                )
+
+            yield dict(work=name, cold=once(run), warm=once(run))

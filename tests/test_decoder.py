@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import csd
+from sklearn.metrics import log_loss
+
+import mne_mibci as mi
+from mne_mibci.datasets import load_eegbci, simulate_epochs
+from mne_mibci.signal._bands import band_covariances, eliminate_channels
+
+
+def test_band_covariances_equal_the_cross_spectrum():
+    x = np.random.default_rng(0).standard_normal((1, 3, 320))
+    window = (
+        np.sin(np.pi / 2 * np.minimum(20 * (0.5 - abs(np.linspace(-0.5, 0.5, 320))), 1))
+        ** 2
+    )
+    freqs, cross = csd(x[0, :, None], x[0], 160, window)
+    expected = (
+        cross[..., (freqs >= 8) & (freqs < 13)].real.sum(axis=-1)
+        * 0.5
+        * np.mean(window**2)
+    )
+    assert_allclose(band_covariances(x, 160, [(8, 13)])[0, 0], expected)
+
+
+def test_elimination_equals_refitted_regressions():
+    rng = np.random.default_rng(0)
+    x, filters = (
+        rng.standard_normal((6, 6)) @ rng.standard_normal((6, 200)),
+        rng.standard_normal((2, 6)),
+    )
+    left, dropped = list(range(6)), []
+    while len(left) > 1:
+        errors = [
+            np.linalg.lstsq(x[[k for k in left if k != c]].T, (filters @ x).T)[1].sum()
+            for c in left
+        ]
+        dropped.append(left.pop(np.argmin(errors)))
+    assert_array_equal(
+        eliminate_channels((x @ x.T)[None], filters[None]), left + dropped[::-1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("n_train", "n_classes", "floor"), [(30, 2, 0.75), (200, 4, 0.7)]
+)
+def test_decodes_with_honest_probabilities(n_train, n_classes, floor):
+    train = simulate_epochs(n_train, n_classes=n_classes)
+    test = simulate_epochs(300, n_classes=n_classes, random_state=1)
+    decoder = mi.MIDecoder().fit(train)
+    probabilities, accuracy = decoder.predict_proba(test), decoder.score(test)
+    assert accuracy > floor
+    assert_allclose(probabilities.sum(axis=1), 1)
+    assert probabilities.max(axis=1).mean() == pytest.approx(accuracy, abs=0.12)
+    assert decoder.ch_names_[decoder.scores_.argmax()] in ("C3", "Cz", "C4")
+
+
+def test_is_unsure_of_noise():
+    noise = simulate_epochs(200, difficulty=1)
+    probabilities = mi.MIDecoder().fit(noise[:100]).predict_proba(noise[100:])
+    assert log_loss(noise.events[100:, 2], probabilities) < 0.75
+
+
+def test_an_artefact_or_a_noisy_electrode_does_not_take_over():
+    epochs = simulate_epochs(160, difficulty=0.3)
+    clean = mi.MIDecoder().fit(epochs[:40]).score(epochs[40:])
+    data = epochs.get_data(copy=False)
+    data[3] *= 1e5
+    data[:, 0] = 1e-3 * np.random.default_rng(0).standard_normal(data[:, 0].shape)
+    assert mi.MIDecoder().fit(epochs[:40]).score(epochs[40:]) > clean - 0.05
+
+
+def test_needs_only_the_chosen_electrodes(epochs):
+    decoder = mi.MIDecoder(3).fit(epochs)
+    expected = decoder.predict_proba(epochs)
+    assert_array_equal(
+        decoder.predict_proba(epochs.copy().pick(decoder.selected_)), expected
+    )
+    assert_array_equal(
+        decoder.predict_proba(epochs.get_data()[:, decoder.get_support()]), expected
+    )
+    with pytest.raises(ValueError, match="at least 32 samples"):
+        decoder.fit(epochs.crop(0, 0.1))
+
+
+def test_other_people_shorten_calibration():
+    mine = simulate_epochs(208)
+    others = [simulate_epochs(100, random_state=seed) for seed in (1, 2)]
+    alone = mi.MIDecoder().fit(mine[:8]).score(mine[8:])
+    assert mi.MIDecoder(others=others).fit(mine[:8]).score(mine[8:]) > alone + 0.05
+    with pytest.raises(ValueError, match=r"has classes \[1, 2\]"):
+        mi.MIDecoder(others=others).fit(mine, 768 + mine.events[:, 2])
+
+
+def test_alignment_undoes_a_new_day():
+    first, second = (
+        simulate_epochs(90, difficulty=0.3),
+        simulate_epochs(90, difficulty=0.3, random_state=1),
+    )
+    second.get_data(copy=False)[:, second.ch_names.index("C3")] *= 1.3
+    pipeline, y = mi.make_selection_pipeline(22), first.events[:, 2]
+    plain = pipeline.fit(first, y).score(second, second.events[:, 2])
+    both = mi.align_epochs([first, second])
+    assert_allclose(
+        both[90:].get_data(), mi.align_epochs(1e6 * second.get_data()), atol=1e-12
+    )
+    assert (
+        pipeline.fit(both[:90], y).score(both[90:], second.events[:, 2]) > plain + 0.1
+    )
+    white = np.cov(np.hstack(mi.align_epochs(first.set_eeg_reference()).get_data()))
+    assert_allclose(1e10 * white, np.eye(22) - 1 / 22, atol=0.1)
+
+
+def test_decodes_a_real_recording(recordings):
+    epochs = load_eegbci(7, (4, 8, 12), path=recordings)
+    assert (
+        min(mi.evaluate([mi.MIDecoder(), mi.MIDecoder(8)], epochs).accuracy.values())
+        > 0.85
+    )

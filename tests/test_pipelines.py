@@ -1,0 +1,158 @@
+"""Our steps among those of scikit-learn, MNE and MOABB."""
+
+import mne
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
+from sklearn.model_selection import (
+    GridSearchCV,
+    cross_val_score,
+    permutation_test_score,
+)
+from sklearn.pipeline import make_pipeline, make_union
+
+import mne_mibci as mi
+from mne_mibci.datasets import load_eegbci, simulate_epochs
+
+RECIPES = {
+    **{
+        f"selection-{c}": mi.make_selection_pipeline(4, classifier=c, random_state=0)
+        for c in ("lda", "svm", "mlp")
+    },
+    **{
+        f"fusion-{c}": mi.make_fusion_pipeline(c, random_state=0)
+        for c in ("lda", "svm", "mlp")
+    },
+    "variance": mi.CSPVarianceClassifier(),
+    "decoder": mi.MIDecoder(4),
+}
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_recipes_learn_imagery_and_not_shuffled_labels(name):
+    names = ["FC3", "FC4", "C3", "Cz", "C4", "CP3", "CP4"]
+    epochs = simulate_epochs(120, ch_names=names, sfreq=128, duration=2, difficulty=0.1)
+    assert mi.evaluate(RECIPES[name], epochs).to_data_frame()["accuracy"][0] > 0.75
+    shuffled = np.random.default_rng(0).permutation(epochs.events[:, 2])
+    assert (
+        mi.evaluate(RECIPES[name], epochs, shuffled).to_data_frame()["accuracy"][0]
+        < 0.63
+    )
+
+
+def test_scikit_learn_tools_give_the_scores_of_arrays(epochs, y):
+    union = make_union(
+        mi.MulticlassCSP(1), mi.EntropyFeatures("sample"), mi.HHTFeatures(sfreq=128)
+    )
+    pipeline = make_pipeline(mi.CSPChannelSelector(3), union, LDA("lsqr", "auto"))
+    search = GridSearchCV(
+        pipeline, {"cspchannelselector__n_channels": [2, 4]}, cv=2, n_jobs=2
+    )
+
+    def scores(X):
+        return [
+            *cross_val_score(pipeline, X, y, cv=3, n_jobs=2, error_score="raise"),
+            *search.fit(X, y).cv_results_["mean_test_score"],
+            *permutation_test_score(pipeline, X, y, cv=2, n_permutations=2, n_jobs=2)[
+                1
+            ],
+            *mne.decoding.cross_val_multiscore(pipeline, X, y, cv=2, n_jobs=2),
+        ]
+
+    assert_allclose(scores(epochs), scores(epochs.get_data()))
+
+
+def test_names_and_tables_pass_through_pipelines(epochs, y):
+    steps = make_pipeline(
+        mi.CSPChannelSelector(2), mi.WaveletPacketFilter(), mi.EntropyFeatures("sample")
+    )
+    table = steps.set_output(transform="pandas").fit_transform(epochs, y)
+    assert list(table) == list(steps.get_feature_names_out())
+    assert set(table) == {f"sample_{name}" for name in steps[0].selected_}
+    fusion = (
+        mi.make_fusion_pipeline("lda")[:-1]
+        .set_output(transform="pandas")
+        .fit(epochs, y)
+    )
+    assert fusion.get_feature_names_out()[-1] == "sample_CP4"
+    assert fusion.transform(epochs).shape == (36, 48)
+
+
+def test_real_epochs_in_cross_validation(real):
+    y = real.events[:, 2]
+    for csp in (mi.MulticlassCSP(), mne.decoding.CSP(6)):
+        pipeline = make_pipeline(mi.CSPChannelSelector(20), csp, LDA())
+        assert cross_val_score(pipeline, real, y, error_score="raise").mean() > 0.8
+
+
+@pytest.mark.parametrize(
+    "classifier",
+    [
+        mi.CSPVarianceClassifier(),
+        make_pipeline(mi.CorrelationChannelSelector(), mi.MulticlassCSP(), LDA()),
+        make_pipeline(
+            mi.CSPChannelSelector(8),
+            mi.EMDFilter(method="ceemdan", n_ensembles=4),
+            mi.MulticlassCSP(),
+            LDA(),
+        ),
+        make_pipeline(
+            mi.CSPChannelSelector(8),
+            mi.EntropyFeatures(["spectral", "hjorth"]),
+            LDA("lsqr", "auto"),
+        ),
+        mi.make_fusion_pipeline("svm"),
+    ],
+    ids=["variance", "correlation", "ceemdan", "antropy", "fusion"],
+)
+def test_methods_beat_chance_on_a_real_recording(real, classifier):
+    result = mi.evaluate(classifier, real)
+    assert result.to_data_frame()["accuracy"][0] > result.chance_bound
+
+
+@pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning"
+)  # of the ICA
+def test_a_newcomers_afternoon(recordings):
+    epochs = load_eegbci(7, (6, 10, 14), path=recordings).set_eeg_reference()
+    ica = mne.preprocessing.ICA(8, random_state=0, max_iter=30).fit(
+        epochs, verbose="error"
+    )
+    ica.apply(epochs, exclude=[0])
+    early, later = epochs["run < 14"], epochs["run == 14"]
+    search = GridSearchCV(mi.MIDecoder(), {"n_channels": [6, 12]}, cv=2)
+    decoder = search.fit(early, early.events[:, 2]).best_estimator_
+    few = later.copy().pick(decoder.selected_)
+    assert_array_equal(decoder.predict(few), decoder.predict(later))
+    assert decoder.score(few) > 0.75
+
+
+@pytest.mark.filterwarnings("ignore:::moabb", "ignore:::mne", "ignore:::mne_bids")
+@pytest.mark.parametrize("as_epochs", [True, False])
+@pytest.mark.parametrize("scheme", ["WithinSession", "CrossSession", "CrossSubject"])
+def test_moabb_evaluations(scheme, as_epochs, tmp_path, monkeypatch):
+    for variable in ("MNE_DATA", "_MNE_FAKE_HOME_DIR", "MNE_DATASETS_RESULTS_PATH"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    evaluations = pytest.importorskip("moabb.evaluations")
+    from moabb.datasets.fake import FakeDataset
+    from moabb.paradigms import LeftRightImagery
+
+    dataset = FakeDataset(
+        ["left_hand", "right_hand"], n_subjects=2, n_runs=1, n_events=20, seed=0
+    )
+    pipelines = {
+        "decoder": make_pipeline(mi.MIDecoder(2, sfreq=128)),
+        "selection": mi.make_selection_pipeline(2),
+        "fusion": mi.make_fusion_pipeline("svm", sfreq=128),
+    }
+    evaluation = getattr(evaluations, f"{scheme}Evaluation")(
+        paradigm=LeftRightImagery(fmin=4, fmax=40),
+        datasets=[dataset],
+        hdf5_path=str(tmp_path),
+        return_epochs=as_epochs,
+        error_score="raise",
+    )
+    results = evaluation.process(pipelines)
+    assert len(results) == 12 and results["score"].between(0, 1).all()
+    assert 0.3 < results["score"].mean() < 0.7  # the recordings are noise
