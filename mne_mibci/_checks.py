@@ -1,7 +1,7 @@
 """Checks of arguments, with errors that name the cause."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Sized
 from numbers import Integral, Real
 from typing import Any
 
@@ -94,16 +94,21 @@ def check_signals(x: ArrayLike) -> np.ndarray:
     return signals
 
 
-def check_labels(y: ArrayLike, n_trials: int) -> np.ndarray:
-    """Give one label for each trial."""
-    labels = np.asarray(y)
-    if labels.ndim != 1:
-        raise ValueError(f"y must be one label per trial, got shape {labels.shape}.")
+def check_label_count(labels: Sized, n_trials: int) -> None:
+    """Refuse labels that cannot belong to these trials."""
     if len(labels) != n_trials:
         raise ValueError(
             f"y has {len(labels)} labels for {n_trials} trials. If the Epochs reject "
             "trials as they load, call epochs.drop_bad() before taking y from them."
         )
+
+
+def check_labels(y: ArrayLike, n_trials: int) -> np.ndarray:
+    """Give one label for each trial."""
+    labels = np.asarray(y)
+    if labels.ndim != 1:
+        raise ValueError(f"y must be one label per trial, got shape {labels.shape}.")
+    check_label_count(labels, n_trials)
     for trial, label in enumerate(labels.tolist()):
         if label is None or (label == label) is not True:
             raise ValueError(f"The label of trial {trial} is missing ({label}).")

@@ -11,7 +11,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._checks import check_labels, encode_classes
+from ._checks import check_label_count, check_labels, encode_classes
 from ._epochs import EpochsLike, Picks, Trials, read_again, read_events, read_first
 
 _UNIT_JUMP = 300  # beyond any change of session, short of the 1000 from V to mV
@@ -59,10 +59,12 @@ class EpochsEstimator(BaseEstimator):
             )
         return self.layout_.sfreq
 
-    def _read_fit(self, X: EpochsLike) -> Trials:
+    def _read_fit(self, X: EpochsLike, y: Any = None) -> Trials:
         """Unwrap training input, and record its channels, rate and scale."""
         sfreq = getattr(self, "sfreq", None)
         trials, self.layout_ = read_first(X, self.picks, sfreq, self._takes_planes)
+        if y is not None:
+            check_label_count(y, len(trials.data))
         if self._learns_scale:
             self._channel_ranges = _channel_ranges(trials.data)
         return trials

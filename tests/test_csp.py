@@ -151,9 +151,8 @@ def test_picked_epochs_keep_samples_montage_events_and_metadata(epochs, applied)
         picked = selector.transform(X)
         assert_array_equal(picked.get_data(), expected.get_data())
         assert_array_equal(picked.events, epochs.events)
-        assert picked.event_id == epochs.event_id and picked.metadata.equals(
-            epochs.metadata
-        )
+        assert picked.event_id == epochs.event_id
+        assert_array_equal(picked.metadata, epochs.metadata)
         assert picked.get_montage() == expected.get_montage()
     assert selector.transform(epochs).drop_log == epochs.drop_log
 
@@ -187,7 +186,7 @@ def test_csp_finds_the_part_that_the_leading_principal_component_misses():
     rng = np.random.default_rng(0)
     y = np.arange(80) % 2
     mixing, sources = rng.standard_normal((4, 4)), rng.standard_normal((80, 4, 300))
-    sources[:, 0] *= 20
+    sources[:, 0] *= 8
     sources[y == 1, 1] *= 0.2
     data = mixing @ sources
     leading = np.linalg.eigh(np.cov(np.hstack(data)))[1][:, -1]

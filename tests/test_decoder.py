@@ -57,9 +57,12 @@ def test_decodes_with_honest_probabilities(n_train, n_classes, floor):
 
 
 def test_is_unsure_of_noise():
-    noise = simulate_epochs(200, difficulty=1)
-    probabilities = mi.MIDecoder().fit(noise[:100]).predict_proba(noise[100:])
-    assert log_loss(noise.events[100:, 2], probabilities) < 0.75
+    losses = []
+    for seed in range(5):
+        noise = simulate_epochs(120, difficulty=1, duration=1, random_state=seed)
+        probabilities = mi.MIDecoder().fit(noise[:60]).predict_proba(noise[60:])
+        losses.append(log_loss(noise.events[60:, 2], probabilities))
+    assert np.mean(losses) < np.log(2) + 0.05
 
 
 def test_an_artefact_or_a_noisy_electrode_does_not_take_over():

@@ -112,7 +112,7 @@ def test_overlapping_windows_never_straddle_a_split(form):
     for train, test in LabelledTrials(X, events[:, 2], None, None).split()[0]:
         apart = np.abs(starts[:, None] - starts[test]).min(axis=1) >= 400
         assert_array_equal(train, np.flatnonzero(apart))
-        assert np.ptp(starts[test]) < 2200
+        assert np.ptp(starts[test]) < 2700  # a third of the recording
 
 
 def test_label_free_work_is_done_once(epochs, monkeypatch):

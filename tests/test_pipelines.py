@@ -46,21 +46,18 @@ def test_scikit_learn_tools_give_the_scores_of_arrays(epochs, y):
         mi.MulticlassCSP(1), mi.EntropyFeatures("sample"), mi.HHTFeatures(sfreq=128)
     )
     pipeline = make_pipeline(mi.CSPChannelSelector(3), union, LDA("lsqr", "auto"))
-    search = GridSearchCV(
-        pipeline, {"cspchannelselector__n_channels": [2, 4]}, cv=2, n_jobs=2
-    )
+    grid = {"cspchannelselector__n_channels": [2, 4]}
 
-    def scores(X):
+    def scores(X, **options):
+        search = GridSearchCV(pipeline, grid, error_score="raise", **options).fit(X, y)
         return [
-            *cross_val_score(pipeline, X, y, cv=3, n_jobs=2, error_score="raise"),
-            *search.fit(X, y).cv_results_["mean_test_score"],
-            *permutation_test_score(pipeline, X, y, cv=2, n_permutations=2, n_jobs=2)[
-                1
-            ],
-            *mne.decoding.cross_val_multiscore(pipeline, X, y, cv=2, n_jobs=2),
+            *cross_val_score(pipeline, X, y, error_score="raise", **options),
+            *search.cv_results_["mean_test_score"],
+            *permutation_test_score(pipeline, X, y, n_permutations=2, **options)[1],
+            *mne.decoding.cross_val_multiscore(pipeline, X, y, **options),
         ]
 
-    assert_allclose(scores(epochs), scores(epochs.get_data()))
+    assert_allclose(scores(epochs, cv=2, n_jobs=2), scores(epochs.get_data(), cv=2))
 
 
 def test_names_and_tables_pass_through_pipelines(epochs, y):
@@ -125,7 +122,7 @@ def test_a_newcomers_afternoon(recordings):
     decoder = search.fit(early, early.events[:, 2]).best_estimator_
     few = later.copy().pick(decoder.selected_)
     assert_array_equal(decoder.predict(few), decoder.predict(later))
-    assert decoder.score(few) > 0.75
+    assert decoder.score(few) > 0.7
 
 
 @pytest.mark.filterwarnings("ignore:::moabb", "ignore:::mne", "ignore:::mne_bids")

@@ -1,5 +1,6 @@
 """Files to filtered trials."""
 
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,6 @@ import pandas as pd
 from .._checks import check_band, first_non_finite
 from ._montage import standardize_electrodes
 
-_EPOCHS_ENDINGS = ("-epo.fif", "_epo.fif", "-epo.fif.gz", "_epo.fif.gz")
 # MNE reads what is left of a file that was cut short, and only warns.
 _TRUNCATED = (
     "Number of records from the header|Invalid tag with only|Omitted .* outside"
@@ -52,7 +52,7 @@ def read_trials(
     Parameters
     ----------
     files : path | sequence of paths
-        One for each run: anything that `mne.io.read_raw` reads, or ``-epo.fif``.
+        One for each run: anything that `mne.io.read_raw` reads, or FIF Epochs.
         Saved Epochs can only be filtered as they are, and are then cropped.
     events : sequence | dict
         The classes' annotations or stim codes, such as ``["T1", "T2"]``, or a dict
@@ -125,8 +125,9 @@ def read_run(
 
 
 def _open(path: Path) -> mne.io.BaseRaw | mne.BaseEpochs:
-    read = mne.read_epochs if path.name.endswith(_EPOCHS_ENDINGS) else mne.io.read_raw
     try:
+        is_epochs = ".fif" in path.suffixes and mne.what(path) == "epochs"
+        read = mne.read_epochs if is_epochs else mne.io.read_raw
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*conform to MNE naming conventions")
             warnings.filterwarnings("error", _TRUNCATED)
@@ -153,8 +154,9 @@ def _find_cues(recording: mne.io.BaseRaw | mne.BaseEpochs) -> dict[str, np.ndarr
     else:
         events, codes = mne.events_from_annotations(recording)
     found = {str(name): events[events[:, 2] == code, 0] for name, code in codes.items()}
-    # BrainVision puts a marker's type before its name.
-    found = {name.split("/", 1)[-1]: found[name] for name in found} | found
+    # BrainVision writes "Comment/T1" for T1, and "Stimulus/S  1" for code 1.
+    for prefix in (r"^(Comment|Stimulus|Response)/", r"^Stimulus/S *"):
+        found = {re.sub(prefix, "", name): found[name] for name in found} | found
     if isinstance(recording, mne.io.BaseRaw):
         if "stim" not in recording:
             return found

@@ -30,7 +30,7 @@ class EpochsToArray(ShapedTransformer):
 
     def fit(self, X: EpochsLike, y: Any = None) -> Self:
         """Record the channels and rate of ``X``; ``y`` is ignored."""
-        self._read_fit(X)
+        self._read_fit(X, y)
         return self
 
     def transform(self, X: EpochsLike) -> np.ndarray:

@@ -35,7 +35,7 @@ class _EMDStep(EpochsEstimator):
 
     def fit(self, X: EpochsLike, y: Any = None) -> Self:
         """Record the channels and rate of ``X``; ``y`` is ignored."""
-        self._read_fit(X)
+        self._read_fit(X, y)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             source = np.random.RandomState() if seed is None else seed

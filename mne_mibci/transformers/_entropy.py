@@ -63,7 +63,7 @@ class EntropyFeatures(FeatureTransformer):
     def fit(self, X: EpochsLike, y: Any = None) -> Self:
         """Record the channels and rate of ``X``; ``y`` is ignored."""
         check_measures(self.measures)
-        self._read_fit(X)
+        self._read_fit(X, y)
         return self
 
     def transform(self, X: EpochsLike) -> np.ndarray:

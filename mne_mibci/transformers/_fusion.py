@@ -109,7 +109,7 @@ class FusionFeatures(ShapedTransformer):
     def fit_transform(self, X: EpochsLike, y: ArrayLike | None = None) -> np.ndarray:
         """Fit, and give the matrices of the same trials without computing them twice."""
         weights = self._check_options()
-        trials = self._read_fit(X)
+        trials = self._read_fit(X, y)
         rows = {block: [block] for block in _BLOCKS} | {"entropy": list(PAIRWISE)}
         if "csp" in self._blocks:
             codes = self._read_classes(trials, y)

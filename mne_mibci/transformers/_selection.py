@@ -222,7 +222,7 @@ class CorrelationChannelSelector(_ChannelSelector):
 
     def fit(self, X: EpochsLike, y: Any = None) -> Self:
         """Rank the channels; ``y`` is ignored."""
-        data = self._read_fit(X).data
+        data = self._read_fit(X, y).data
         anchors = self._find_anchors()
         covariance = mean_covariances(data, np.zeros(len(data), int))[0]
         flat = warn_of_flat(covariance, self.ch_names_)

@@ -73,7 +73,7 @@ class WaveletPacketFilter(ShapedTransformer):
 
     def fit(self, X: EpochsLike, y: Any = None) -> Self:
         """Record the channels and rate of ``X``; ``y`` is ignored."""
-        self._filter(self._read_fit(X).data[0, 0])  # refuses bad options now
+        self._filter(self._read_fit(X, y).data[0, 0])  # refuses bad options now
         self.band_ = signal.wavelet_packet_band(
             self.sfreq_, self.l_freq, self.h_freq, level=self.level
         )

@@ -1,5 +1,6 @@
 """Making, labelling and showing figures."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -48,9 +49,9 @@ def finish(axes: Axes, show: bool) -> Figure:
     return figure
 
 
-def plain(text: Any) -> str:
-    """Keep Matplotlib from reading a name as a formula."""
-    return str(text).replace("$", r"\$")
+def plain(text: Any, width: int = 34) -> str:
+    """Wrap a name to ``width``, and keep Matplotlib from reading it as a formula."""
+    return textwrap.fill(str(text), width).replace("$", r"\$")
 
 
 def add_legend(axes: Axes, handles: Sequence[Any], labels: Sequence[Any]) -> None:

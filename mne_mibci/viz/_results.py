@@ -88,9 +88,9 @@ def plot_confusion(
     --------
     >>> figure = plot_confusion({"a": [[9, 1], [2, 8]]}, ["left", "right"], show=False)
     """
-    side = 2.0 + 0.3 * len(classes)
+    side = 2.3 + 0.3 * len(classes)
     grid = get_axes(axes, (side, side), len(matrices), 2)
-    names = [plain(label) for label in classes]
+    names = [plain(label, 14) for label in classes]
     for ax, (title, matrix) in zip(grid, matrices.items(), strict=True):
         counts = np.asarray(matrix)
         shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
@@ -197,7 +197,7 @@ def plot_channel_bars(
     (ax,) = get_axes(axes, (3 + 0.11 * len(values), 2.8))
     colours = np.where(marked[order], "tab:red", "silver").tolist()
     ax.bar(range(len(values)), values[order], color=colours)
-    names = [plain(ch_names[k]) for k in order]
+    names = [plain(ch_names[k], 20) for k in order]
     ax.set_xticks(range(len(values)), names, rotation=90, fontsize=7)
     ax.set(ylabel=plain(label), xlim=(-1, len(values)))
     return finish(ax, show)

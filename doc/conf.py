@@ -1,0 +1,34 @@
+"""Sphinx settings. The build needs no network once MNE has the recordings."""
+
+import mne
+
+import mne_mibci
+
+project = "mne-mibci"
+copyright = "2027, the mne-mibci developers"
+release = mne_mibci.__version__
+
+extensions = [
+    "numpydoc",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.autosummary",
+    "sphinx_gallery.gen_gallery",
+]
+exclude_patterns = ["_build", "benchmarks_networks.rst"]  # the latter is included
+templates_path = ["_templates"]
+default_role = "py:obj"
+autodoc_typehints = "none"
+numpydoc_show_class_members = False
+
+html_theme = "pydata_sphinx_theme"
+html_title = "mne-mibci"
+html_theme_options = {"header_links_before_dropdown": 6}
+
+sphinx_gallery_conf = {
+    "examples_dirs": "../tutorials",
+    "gallery_dirs": "tutorials",
+    "within_subsection_order": "FileNameSortKey",
+    "capture_repr": (),
+    "download_all_examples": False,
+}
+mne.set_log_level("warning")

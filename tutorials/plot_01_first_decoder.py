@@ -1,0 +1,37 @@
+"""
+From EDF files to a topomap and a decoder
+=========================================
+
+Three runs of imagined left and right fists go in. Out come a map of the electrodes
+that matter, and a score on runs that the decoder has not seen.
+"""
+
+import mne
+
+import mne_mibci as mi
+
+files = mne.datasets.eegbci.load_data(7, [4, 8, 12], update_path=False)
+epochs = mi.datasets.read_trials(files, {"left": "T1", "right": "T2"})
+print(epochs.metadata["run"].value_counts())
+
+# %%
+# Each run was filtered to 4–40 Hz and then cut 0.5–3.5 s after each cue. CSP works
+# best on the mu and beta rhythms alone, so the selector gets 8–30 Hz. Its scores are
+# highest around the two hand areas; white dots are the 12 electrodes that it keeps.
+
+selector = mi.CSPChannelSelector(12).fit(epochs.copy().filter(8, 30, verbose=False))
+selector.plot_scores()
+print(selector.selected_)
+
+# %%
+# That map used every trial, so it says nothing about accuracy. ``evaluate`` leaves
+# out one run at a time and fits everything, the choice of channels too, on the rest.
+
+decoders = {"64 electrodes": mi.MIDecoder(), "8 electrodes": mi.MIDecoder(8)}
+result = mi.evaluate(decoders, epochs)
+print(result)
+result.plot()
+
+# %%
+# Both are far to the right of the dotted line, which guessing would cross in fewer
+# than one recording in twenty. The dots are the three runs.
