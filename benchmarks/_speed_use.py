@@ -165,7 +165,7 @@ def threads():
 
 
 def growth():
-    """Time at ten times the size, over that at 28 trials × 12 channels × 750 samples."""
+    """Time at ten times the size, over that at 28 × 12 × 750."""
     shapes = dict(trials=(280, 12, 750), channels=(28, 120, 750), length=(28, 12, 7500))
     for name, step in {
         "EMD": mi.IMFStacker(),
@@ -206,7 +206,7 @@ def memory():
 def starts():
     """Seconds for a new process, with an empty cache of kernels and then a full one."""
     files = mne.datasets.eegbci.load_data([7], [6, 10, 14], update_path=False)
-    kernels = "from mne_mibci import signal as s; x = [0, 2, 1] * 99; s.emd(x); s.entropies(x)"
+    kernels = "from mne_mibci.signal import *; emd(range(99)); entropies(range(99))"
     with tempfile.TemporaryDirectory() as folder:
         report = [
             *files,

@@ -28,3 +28,5 @@ from .transformers._selection import (
 )
 from .transformers._selection import CSPChannelSelector as CSPChannelSelector
 from .transformers._wavelet import WaveletPacketFilter as WaveletPacketFilter
+
+__version__: str

@@ -144,7 +144,7 @@ class FeatureTransformer(TransformerMixin, EpochsEstimator):
         return np.array([f"{k}_{name}" for k in kinds for name in channels], object)
 
 
-class ShapedTransformer(TransformerMixin, EpochsEstimator, auto_wrap_output_keys=None):
+class ShapedTransformer(TransformerMixin, EpochsEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A step that gives Epochs or more than two axes, which no table can hold."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:

@@ -16,7 +16,7 @@ def progress(items: Iterable, total: int, name: str, verbose: Verbose) -> Iterab
     if isinstance(verbose, str):
         verbose = verbose.upper() in ("DEBUG", "INFO")
     elif not isinstance(verbose, bool | None):
-        verbose = verbose <= 20  # logging.INFO
+        verbose = 0 < verbose <= 20  # logging.INFO
     deadline = time.monotonic() + (0 if verbose else _PATIENCE)
     bar = None
     try:

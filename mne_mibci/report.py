@@ -184,7 +184,7 @@ class _Page:
         self._figure(
             "Marginal spectra",
             stacker.plot_marginal_spectra(found.epochs, best, found.y, show=False),
-            "Class means with standard errors. The electrode was chosen on these trials.",
+            "Means and standard errors. The electrode was chosen on these trials.",
         )
         if self.has_head:
             entropy = EntropyFeatures("sample").fit_transform(found.narrow)

@@ -161,3 +161,12 @@ def test_the_simulator_is_seeded():
         simulate_epochs(6, random_state=k).get_data() for k in (0, 0, 1)
     )
     assert np.array_equal(first, again) and not np.array_equal(first, other)
+
+
+def test_an_edf_of_unknown_length_is_whole(tmp_path):
+    path = write(make_raw(), tmp_path / "a.edf")
+    expected, content = read_trials(path, ["T1", "T2"]), path.read_bytes()
+    path.write_bytes(content[:236] + b"-1      " + content[244:])
+    with pytest.warns(RuntimeWarning, match="Number of records"):
+        found = read_trials(path, ["T1", "T2"])
+    assert_array_equal(found.get_data(), expected.get_data())

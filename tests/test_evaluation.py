@@ -261,3 +261,16 @@ def test_a_study_is_the_same_on_a_cluster_and_survives_a_failure():
         and remote.failures == local.failures
     )
     assert folds.accuracy["MIDecoder"] == local.results[1].accuracy["MIDecoder"]
+
+
+@pytest.mark.parametrize("step", [1, 10, 100])
+def test_events_that_only_number_the_trials_cost_none(epochs, step):
+    epochs.metadata, epochs.events[:, 0] = None, step * np.arange(36)
+    folds, _ = LabelledTrials(epochs, None, None, None).split()
+    assert {len(train) + len(test) for train, test in folds} == {36}
+
+
+def test_a_curve_with_cz_as_the_reference(epochs):
+    with pytest.warns(RuntimeWarning, match="'Cz'"):
+        curve = mi.channel_curve(epochs.set_eeg_reference(["Cz"]))
+    assert curve.ranking[-1] == "Cz" and curve.nested_accuracy > 0.8

@@ -84,7 +84,7 @@ def test_a_forked_worker():
     code = (
         "import multiprocessing, numpy as np, mne_mibci as m\n"
         "x = np.random.default_rng(0).standard_normal((8, 200))\n"
-        "def work(): return m.signal.entropies(m.signal.emd(x, 1, n_jobs=2)[0], n_jobs=2)\n"
+        "def work(): return m.signal.entropies(m.signal.emd(x, 1)[0], n_jobs=2)\n"
         "before = work()\n"
         "with multiprocessing.get_context('fork').Pool(1) as pool:\n"
         "    print(np.array_equal(pool.apply_async(work).get(120), before))"
@@ -94,11 +94,11 @@ def test_a_forked_worker():
 
 @posix
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_ends_hours_of_work(n_jobs):
+def test_ctrl_c_ends_long_work(n_jobs):
     code = (
         "import os, signal, threading, numpy as np, mne_mibci as m\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "x = np.broadcast_to(np.random.default_rng(0).standard_normal(90_000), (200, 90_000))\n"
+        "x = np.random.default_rng(0).standard_normal((200, 90_000))\n"
         "m.signal.entropies(x[0, :200])\n"
         "threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()\n"
         f"m.signal.entropies(x, n_jobs={n_jobs})"

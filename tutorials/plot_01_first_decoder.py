@@ -16,8 +16,10 @@ print(epochs.metadata["run"].value_counts())
 
 # %%
 # Each run was filtered to 4–40 Hz and then cut 0.5–3.5 s after each cue. CSP works
-# best on the mu and beta rhythms alone, so the selector gets 8–30 Hz. Its scores are
-# highest around the two hand areas; white dots are the 12 electrodes that it keeps.
+# best on the mu and beta rhythms alone, so the selector gets 8–30 Hz. White dots are
+# the 12 electrodes that it keeps. Some lie around the hand areas, and several at the
+# back of the head: the cue stays on one side of the screen, and visual alpha follows
+# it. A map shows that, where a score alone would not.
 
 selector = mi.CSPChannelSelector(12).fit(epochs.copy().filter(8, 30, verbose=False))
 selector.plot_scores()

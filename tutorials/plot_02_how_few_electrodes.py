@@ -23,7 +23,8 @@ curve.plot_selection()
 
 # %%
 # The montage covers both hand areas. An electrode far from them can still earn its
-# place, by measuring noise that the decoder then subtracts.
+# place, by measuring noise that the decoder then subtracts or, at the back of the head,
+# by following the cue on the screen. ``picks`` rules such electrodes out.
 #
 # Would another run pick the same ones?
 # -------------------------------------

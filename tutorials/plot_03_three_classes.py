@@ -20,8 +20,8 @@ selector.plot_scores()
 # %%
 # The contrasts favour different electrodes, and take turns to add their best one.
 # Scores come from *filters*, which also weigh electrodes that only cancel noise.
-# *Patterns* show where the activity is: in the lower row, the first and last lie over
-# opposite hand areas.
+# *Patterns* show where the activity is: in the lower row, the first and third lie over
+# opposite hand areas, and the other two over visual cortex.
 
 mi.MulticlassCSP(2, contrasts=tree).fit(epochs).plot_patterns()
 

@@ -33,7 +33,7 @@ for axes, (title, courses) in zip(panels, sources.items(), strict=True):
 
 # %%
 # These trials are from a run that neither method saw. The two largest principal
-# components mix the classes; the two CSP components part them.
+# components mix the classes; the two CSP components part nearly all of them.
 #
 # Each class's own part, at the sensors
 # -------------------------------------

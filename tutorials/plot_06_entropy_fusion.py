@@ -17,7 +17,8 @@ wavelet.plot_nodes()
 # At 160 Hz the nodes are 5 Hz wide, so covering 8–30 Hz takes the five from 5 to 30 Hz.
 #
 # A strong rhythm makes a signal predictable, which lowers its entropy. In the map on
-# the right, red is higher entropy while the hands are imagined and blue is lower.
+# the right, red is lower entropy while the hands are imagined. The largest difference
+# is at the back of the head, so for this person much of it is visual alpha.
 
 entropy = mi.EntropyFeatures("sample").fit_transform(wavelet.transform(epochs))
 mi.viz.plot_feature_topomaps(

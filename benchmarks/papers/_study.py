@@ -59,7 +59,7 @@ def recordings(args, l_freq, h_freq, tmin, tmax):
     else:
         for subject in args.subjects or PHYSIONET_SUBJECTS:
             epochs = load_eegbci(subject, (4, 6, 8, 10, 12, 14), **cut)
-            # A run holds two of the classes, so a pair of runs is the unit of splitting.
+            # A run holds two of the classes, so a pair of runs is split off.
             epochs.metadata = epochs.metadata.assign(run=epochs.metadata["repetition"])
             yield f"S{subject}", epochs
 

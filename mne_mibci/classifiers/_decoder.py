@@ -11,10 +11,11 @@ from .. import viz
 from .._checks import check_channel_count, encode_classes
 from .._epochs import EpochsLike, Picks, read_again
 from .._estimator import EpochsClassifier
-from ..signal._bands import band_covariances
+from ..signal._bands import LazyCovariances, trial_blocks
 from ..transformers._contrasts import warn_of_flat
 from ..transformers._selection import ChannelChoice
-from ._tangent import BANDS, FLANKS, TangentModel
+from ._features import BANDS, FLANKS
+from ._tangent import TangentModel
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
     """Decode motor imagery from 4–40 Hz Epochs, with nothing to tune.
 
-    A ridge classifier reads the mu and beta covariances in their tangent space,
+    Two ridge classifiers read the mu and beta covariances in their tangent space,
     with more weight on the channels that separate the classes or look like cortex.
 
     Parameters
@@ -83,15 +84,15 @@ class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
         count = n_given = len(self.ch_names_)
         if self.n_channels is not None:
             count = check_channel_count(self.n_channels, n_given)
-        covariances = band_covariances(trials.data, self.sfreq_, BANDS + FLANKS)
-        warn_of_flat(covariances.sum(axis=(0, 1)), self.ch_names_)
-
-        model = TangentModel(covariances, codes)
+        model = self._fit_model(trials.data, codes)
+        warn_of_flat(model.features.flat, self.ch_names_)
         self._choose(model.rank_channels(), count)
         if count < n_given:
-            model = TangentModel(keep_channels(covariances, self._support), codes)
+            model = self._fit_model(trials.data[:, self._support], codes)
         if self.others is not None:
-            model.borrow([TangentModel(*self._read_other(one)) for one in self.others])
+            model.borrow(
+                [self._fit_model(*self._read_other(one)) for one in self.others]
+            )
         self.scores_ = np.zeros(n_given)
         self.scores_[self._support] = model.channel_usage()
         self._sharpness = model.sharpness()
@@ -100,12 +101,10 @@ class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: EpochsLike) -> np.ndarray:
-        """Give probabilities (n_epochs, n_classes), as if classes were equally likely."""
+        """Give probabilities (n_epochs, n_classes), with classes equally likely."""
         data = self._read(X, self.get_support(indices=True)).data
-        scores = [
-            self._model.decide(band_covariances(data[k : k + 64], self.sfreq_, BANDS))
-            for k in range(0, len(data), 64)
-        ]
+        covariances = LazyCovariances(data, self.sfreq_, BANDS)
+        scores = [self._model.decide(some) for _, some in trial_blocks(covariances)]
         return softmax(self._sharpness * np.concatenate(scores), axis=1)
 
     def predict(self, X: EpochsLike) -> np.ndarray:
@@ -125,6 +124,9 @@ class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
             show=show,
         )
 
+    def _fit_model(self, data: np.ndarray, codes: np.ndarray) -> TangentModel:
+        return TangentModel(LazyCovariances(data, self.sfreq_, BANDS + FLANKS), codes)
+
     def _read_other(self, other: Any) -> tuple[np.ndarray, np.ndarray]:
         X, y = other if isinstance(other, tuple) else (other, None)
         trials = read_again(X, self.layout_, self._support)
@@ -133,11 +135,6 @@ class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
         if classes.tolist() != self.classes_.tolist():
             raise ValueError(
                 f"A recording in others has classes {classes.tolist()}, but the fit "
-                f"has {self.classes_.tolist()}. Pass it as (epochs, y) with those labels."
+                f"has {self.classes_.tolist()}. Pass it as (epochs, y) with those."
             )
-        return band_covariances(trials.data, self.sfreq_, BANDS + FLANKS), codes
-
-
-def keep_channels(covariances: np.ndarray, channels: np.ndarray) -> np.ndarray:
-    """Cut covariances (..., channels, channels) down to some channels."""
-    return covariances[..., channels[:, None], channels]
+        return trials.data, codes

@@ -13,7 +13,7 @@ from ..transformers._contrasts import fit_contrasts
 
 
 class CSPVarianceClassifier(EpochsClassifier):
-    """Go down a tree of CSP contrasts, to the side with more variance (Zhou et al. 2015).
+    """Follow the larger variance down a tree of CSP contrasts (Zhou et al. 2015).
 
     Parameters
     ----------

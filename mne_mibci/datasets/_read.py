@@ -1,6 +1,5 @@
 """Files to filtered trials."""
 
-import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,14 +13,7 @@ import pandas as pd
 
 from .._checks import check_band, first_non_finite
 from ._montage import standardize_electrodes
-
-# MNE reads what is left of a file that was cut short, and only warns.
-_TRUNCATED = (
-    "Number of records from the header|Invalid tag with only|Omitted .* outside"
-)
-# Readers call these channels EEG when the format has no types.
-_TYPE_MARKS = {"eog": "eog", "emg": "emg", "ecg": "ecg", "ekg": "ecg"}
-_STIM_NAMES = ("sti", "trig", "status", "marker", "event")
+from ._recording import find_cues, open_recording
 
 
 @dataclass(frozen=True)
@@ -101,7 +93,7 @@ def read_run(
     if not Path(path).exists():
         raise FileNotFoundError(f"{path}: no such file.")
     try:
-        recording = _open(Path(path))
+        recording = open_recording(Path(path))
         with mne.use_log_level("error"):
             run, n_cued = _cut(recording, cues, cut)
             table = run.epochs.metadata
@@ -124,60 +116,12 @@ def read_run(
     return run
 
 
-def _open(path: Path) -> mne.io.BaseRaw | mne.BaseEpochs:
-    try:
-        is_epochs = ".fif" in path.suffixes and mne.what(path) == "epochs"
-        read = mne.read_epochs if is_epochs else mne.io.read_raw
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*conform to MNE naming conventions")
-            warnings.filterwarnings("error", _TRUNCATED)
-            recording = read(path, preload=True, verbose="warning")
-    except Exception as error:  # each format's reader fails in its own way
-        cause = " ".join(str(error).split()) or type(error).__name__
-        raise ValueError(f"cannot be read; is it truncated? ({cause})") from error
-    types = {}
-    for name, kind in zip(
-        recording.ch_names, recording.get_channel_types(), strict=True
-    ):
-        marks = [new for mark, new in _TYPE_MARKS.items() if mark in name.lower()]
-        marks += ["stim"] * name.lower().startswith(_STIM_NAMES)
-        if kind == "eeg" and marks:
-            types[name] = marks[0]
-    recording.set_channel_types(types, on_unit_change="ignore", verbose="error")
-    return recording
-
-
-def _find_cues(recording: mne.io.BaseRaw | mne.BaseEpochs) -> dict[str, np.ndarray]:
-    """Give the samples of each event, from event names, annotations and stim codes."""
-    if isinstance(recording, mne.BaseEpochs):
-        events, codes = recording.events, recording.event_id
-    else:
-        events, codes = mne.events_from_annotations(recording)
-    found = {str(name): events[events[:, 2] == code, 0] for name, code in codes.items()}
-    # BrainVision writes "Comment/T1" for T1, and "Stimulus/S  1" for code 1.
-    for prefix in (r"^(Comment|Stimulus|Response)/", r"^Stimulus/S *"):
-        found = {re.sub(prefix, "", name): found[name] for name in found} | found
-    if isinstance(recording, mne.io.BaseRaw):
-        if "stim" not in recording:
-            return found
-        # BioSemi keeps the amplifier's state above a trigger's 16 bits.
-        events = mne.find_events(
-            recording,
-            consecutive=True,
-            shortest_event=1,
-            initial_event=True,
-            mask=0xFFFF,
-        )
-    codes = np.unique(events[:, 2])
-    return {str(code): events[events[:, 2] == code, 0] for code in codes} | found
-
-
 def _cut(
     recording: mne.io.BaseRaw | mne.BaseEpochs, cues: Mapping[str, str], cut: Cut
 ) -> tuple[Run, int]:
     """Give the run, and how many cues it had."""
     standardize_electrodes(recording)
-    found = _find_cues(recording)
+    found = find_cues(recording)
     present = {
         name: found[cue] for name, cue in cues.items() if len(found.get(cue, ()))
     }
@@ -239,7 +183,7 @@ def _absent(cues: list[str], found: list[str]) -> str:
 def join_runs(
     runs: Sequence[Run], paths: Sequence[str | PathLike], names: Sequence[str]
 ) -> mne.BaseEpochs:
-    """Join runs that agree in rate and channels; codes follow the order of ``names``."""
+    """Join runs that agree in rate and channels, coding ``names`` from 1."""
     first = runs[0].epochs
     held = {name for run in runs for name in run.epochs.event_id}
     if held != set(names):  # one run may lack a class, but not all

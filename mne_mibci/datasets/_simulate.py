@@ -118,7 +118,7 @@ def _make_info(names: Sequence[str], sfreq: float) -> mne.Info:
 
 @lru_cache(maxsize=8)
 def _lead_fields(names: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Give the motor sources' maps, and a matrix that mixes white noise as the rest do."""
+    """Give the motor sources' maps, and a matrix that mixes noise as the rest do."""
     everyone = list(dict.fromkeys([*_AREAS, *names]))
     info = _make_info(everyone, 100.0)
     centre, radius = np.array([0.0, 0.015, 0.045]), 0.095

@@ -24,7 +24,7 @@ _BUTTERWORTH = dict(order=5, ftype="butter", output="sos")
 
 @dataclass(frozen=True)
 class Analysis:
-    """Everything that was found. The fitted steps saw all trials; the scores did not."""
+    """All findings. The fitted steps saw every trial; the scores are held out."""
 
     epochs: mne.BaseEpochs
     #: The same trials at 8-30 Hz, as the published pipelines take them.
@@ -110,6 +110,7 @@ def analyse(
         wide = mne.EpochsArray(
             wide, mne.create_info(names, sfreq, "eeg"), verbose="error"
         )
+    wide.info["bads"] = []  # any that are left were picked on purpose
     decoder = MIDecoder().fit(wide, y)
     narrow = wide.copy().filter(
         8, 30, "all", method="iir", iir_params=_BUTTERWORTH, verbose="error"

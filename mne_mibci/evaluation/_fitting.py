@@ -1,6 +1,7 @@
 """Give any estimator its folds in the form that it takes, without repeated work."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,9 @@ def run_jobs(
     verbose: Verbose,
 ) -> list:
     """Call ``work`` on each tuple of arguments through joblib, in order."""
-    done = Parallel(n_jobs, return_as="generator")(delayed(work)(*job) for job in jobs)
+    done: Iterable = starmap(work, jobs)
+    if n_jobs != 1:  # the Dask backend would ship even one job's data to the cluster
+        done = Parallel(n_jobs, return_as="generator")(delayed(work)(*j) for j in jobs)
     return list(progress(done, len(jobs), name, verbose))
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from ..classifiers._decoder import keep_channels
-from ..classifiers._tangent import BANDS, FLANKS, TangentModel
+from ..classifiers._features import BANDS, FLANKS
+from ..classifiers._tangent import TangentModel
 from ..signal._bands import band_covariances
+from ..signal._csp import flat_channels
 from ..transformers._contrasts import warn_of_flat
 from ._fitting import takes_epochs
 from ._splits import LabelledTrials
@@ -24,13 +25,16 @@ class MontageTester:
         self.task, self.selector, self.estimator = task, selector, estimator
         if selector is not None and not hasattr(selector, "get_support"):
             raise TypeError("selector must be one of our channel selectors, or None.")
+        if getattr(selector, "picks", None) is not None:
+            raise ValueError("Give picks to this function, and not to its selector.")
         if selector is None or estimator is None:
             if task.layout.sfreq is None:
                 raise ValueError("An array has no sampling rate: pass sfreq in hertz.")
             self.covariances = band_covariances(
                 task.trials.data, task.layout.sfreq, BANDS + FLANKS
             )
-            warn_of_flat(self.covariances.sum(axis=(0, 1)), task.layout.ch_names)
+            flat = flat_channels(self.covariances.sum(axis=(0, 1)))
+            warn_of_flat(flat, task.layout.ch_names)
 
     def rank(self, rows: np.ndarray, selector: Any = None) -> np.ndarray:
         """Order all channels, best first, on the given trials alone."""
@@ -48,7 +52,7 @@ class MontageTester:
         """Mark the test trials that are decoded rightly from these channels."""
         task, kept = self.task, np.sort(channels)
         if self.estimator is None:
-            covariances = keep_channels(self.covariances, kept)
+            covariances = self.covariances[..., kept[:, None], kept]
             if not covariances[train].any():  # a baseline may draw only flat channels
                 return task.codes[test] == 0
             model = TangentModel(covariances[train], task.codes[train])

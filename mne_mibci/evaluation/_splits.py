@@ -1,6 +1,7 @@
 """Labelled trials, and splits of them that do not leak."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -66,9 +67,9 @@ class LabelledTrials:
         if self.groups is None and self.trials.parts:
             onsets = self.trials.onsets()
             self.order = np.argsort(onsets, kind="stable")
-            # Events that merely number the trials are no times.
-            if np.median(np.diff(onsets[self.order])) > 0.02:
-                self.overlaps |= np.abs(onsets[:, None] - onsets) < 0.99
+            if _events_are_times(self.trials.data, onsets, self.order):
+                starts_before = onsets[:, None] < onsets + 0.999
+                self.overlaps |= starts_before & starts_before.T
 
     def split(self, cv: Any = None) -> tuple[list[Fold], str]:
         """Give the folds, and a few words on how they were made."""
@@ -128,6 +129,22 @@ class LabelledTrials:
     def _scarce_class(self, rows: np.ndarray) -> Any:
         counts = np.bincount(self.codes[rows], minlength=len(self.classes))
         return self.classes.tolist()[counts.argmin()] if counts.min() < 2 else None
+
+
+def _events_are_times(data: np.ndarray, onsets: np.ndarray, order: np.ndarray) -> bool:
+    """Tell whether trials agree where their events say that they overlap.
+
+    The events of an EpochsArray often just number the trials.
+    """
+    n_times, agreements = data.shape[-1], []
+    for early, late in pairwise(order[:200]):
+        shift = round((onsets[late] - onsets[early]) * n_times)
+        if shift < n_times - 2:
+            pair = np.stack([data[early, :, shift:], data[late, :, : n_times - shift]])
+            first, second = pair - pair.mean(axis=-1, keepdims=True)
+            size = np.linalg.norm(first) * np.linalg.norm(second)
+            agreements.append(np.vdot(first, second) / (size or 1))
+    return bool(agreements) and np.median(agreements) > 0.4
 
 
 def _shared_samples(data: np.ndarray) -> np.ndarray:

@@ -46,7 +46,7 @@ class SelectionStability:
 
     @property
     def frequency(self) -> np.ndarray:
-        """The share of selections that hold each channel, shape (n_fitted_channels,)."""
+        """The share of selections that hold each channel, in order."""
         return np.mean(self.ranks < self.n_channels, axis=0)
 
     @property
@@ -136,7 +136,7 @@ def selection_stability(
     Examples
     --------
     >>> from mne_mibci.datasets import simulate_epochs
-    >>> people = [simulate_epochs(30, n_runs=1, random_state=seed) for seed in (1, 2, 3)]
+    >>> people = [simulate_epochs(30, n_runs=1, random_state=k) for k in (1, 2, 3)]
     >>> selection_stability(people, n_channels=4).index > 0
     True
     """

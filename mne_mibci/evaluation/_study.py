@@ -41,7 +41,7 @@ class Study:
         return pd.concat(tables, ignore_index=True)
 
     def differences(self) -> pd.DataFrame:
-        """Give each pair's difference in accuracy, with a 95% interval over subjects."""
+        """Give each pair's accuracy difference, with a 95% interval over subjects."""
         return paired_differences(dict(self._accuracies().items()))
 
     def plot(self, *, axes: Any = None, show: bool = True) -> "Figure":

@@ -1,13 +1,17 @@
 """Covariances within frequency bands, and their re-centring."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy import fft
 
 from .._checks import check_band, check_length
 from ._csp import centred_slices, whitener
+
+_BLOCK = 32  # trials
 
 
 @lru_cache(maxsize=16)
@@ -42,18 +46,44 @@ def band_covariances(
     return out
 
 
-def typical_covariance(covariances: np.ndarray) -> np.ndarray:
+@dataclass(frozen=True)
+class LazyCovariances:
+    """`band_covariances`, computed for each slice of trials as it is asked for."""
+
+    x: np.ndarray
+    sfreq: float
+    bands: Sequence[tuple[float, float]]
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, trials: slice) -> np.ndarray:
+        return band_covariances(self.x[trials], self.sfreq, self.bands)
+
+
+def trial_blocks(covariances: Any) -> Iterator[tuple[slice, np.ndarray]]:
+    """Yield an array's or `LazyCovariances`' trials, a few at a time."""
+    for first in range(0, len(covariances), _BLOCK):
+        block = slice(first, first + _BLOCK)
+        yield block, covariances[block]
+
+
+def typical_covariance(covariances: Any) -> np.ndarray:
     """Average (trials, ..., channels, channels), with every trial scaled alike.
 
     So one artefact weighs no more than any other trial.
     """
-    traces = np.einsum("...ii", covariances)
-    weights = np.median(traces, axis=0) / np.where(traces > 0, traces, np.inf)
-    return np.einsum("n...,n...ij->...ij", weights / len(weights), covariances)
+    total, traces = 0.0, []
+    for _, some in trial_blocks(covariances):
+        traces.append(np.einsum("...ii", some))
+        weights = 1 / np.where(traces[-1] > 0, traces[-1], np.inf)
+        total += np.einsum("n...,n...ij->...ij", weights, some)
+    level = np.median(np.concatenate(traces), axis=0) / len(covariances)
+    return total * level[..., None, None]
 
 
 def recentring(x: np.ndarray) -> np.ndarray:
-    """Give the symmetric matrix that whitens trials' typical covariance, in its rank."""
+    """Give the symmetric whitener of the trials' typical covariance, in its rank."""
     scatters = np.concatenate([c @ c.swapaxes(1, 2) for _, c in centred_slices(x)])
     white = whitener(typical_covariance(scatters) / x.shape[-1])
     # Of all whiteners, the symmetric one moves each channel least.

@@ -54,7 +54,9 @@ def map_signals(
         return np.empty((n_groups, group_size, *shape))
 
     def run(place: tuple[slice, slice]) -> None:
-        found = work(np.require(groups[place].reshape(-1, n_times), requirements="CW"))
+        found = work(
+            np.require(groups[place].reshape(-1, n_times), requirements=["C", "W"])
+        )
         results = found if isinstance(found, tuple) else (found,)
         with allocating:  # the first result tells the shapes
             if not outputs:

@@ -64,8 +64,10 @@ def class_covariances(x: ArrayLike, y: ArrayLike) -> np.ndarray:
 
 
 def flat_channels(covariance: np.ndarray) -> np.ndarray:
-    """Mark the channels that carry no signal."""
+    """Mark the channels that carry no signal; refuse data in which none does."""
     variances = covariance.diagonal()
+    if not variances.any():
+        raise ValueError("Every channel is flat, so there is nothing to learn from.")
     return variances <= _FLAT * variances.max()
 
 
@@ -75,8 +77,6 @@ def whitener(covariance: np.ndarray) -> np.ndarray:
     The rank is judged on correlations, so that a weak electrode is not lost.
     """
     flat = flat_channels(covariance)
-    if flat.all():
-        raise ValueError("Every channel is flat, so there is nothing to learn from.")
     gains = 1 / np.sqrt(np.where(flat, np.inf, covariance.diagonal()))
     values, vectors = np.linalg.eigh(covariance * np.outer(gains, gains))
     kept = values > _RANK_TOLERANCE * values[-1]

@@ -11,6 +11,11 @@ from numba.extending import intrinsic
 LANES = 16
 
 
+def _instruction(typer: Callable) -> Callable:
+    """Define an intrinsic, which kernels call without the first argument."""
+    return intrinsic(typer)
+
+
 def kernel(*, reorder: bool = False) -> Callable[[Callable], Callable]:
     """Compile a serial function that releases the GIL.
 
@@ -30,13 +35,13 @@ def kernel(*, reorder: bool = False) -> Callable[[Callable], Callable]:
     return compile_lazily
 
 
-@intrinsic
+@_instruction
 def count_bits(typing_context: Any, word: Any) -> Any:
     """Count the set bits of a 64-bit word."""
     return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(*args)
 
 
-@intrinsic
+@_instruction
 def lowest_bit(typing_context: Any, word: Any) -> Any:
     """Give the position of the lowest set bit of a 64-bit word."""
 
@@ -46,7 +51,7 @@ def lowest_bit(typing_context: Any, word: Any) -> Any:
     return types.int64(types.uint64), generate
 
 
-@intrinsic
+@_instruction
 def float32_from_bits(typing_context: Any, bits: Any) -> Any:
     """Read a 32-bit integer as a float."""
 
@@ -56,7 +61,7 @@ def float32_from_bits(typing_context: Any, bits: Any) -> Any:
     return types.float32(types.int32), generate
 
 
-@intrinsic
+@_instruction
 def store_cubic(typing_context: Any, out: Any, start: Any, t: Any, cubic: Any) -> Any:
     """Set ``out[start + i]`` to the cubic at ``t + i``, for ``i`` below `LANES`.
 

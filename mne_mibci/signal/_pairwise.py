@@ -15,8 +15,8 @@ def _neighbour_ranks(
     """For each sample, find the ranks ``low`` to ``high`` that lie within ``r``."""
     n, one = uint64(len(z)), uint64(1)
     ranked = np.empty(len(z))
-    for rank in range(n):
-        ranked[rank] = z[uint64(order[rank])]
+    for k in range(n):
+        ranked[k] = z[uint64(order[k])]
     # Two pointers climb the sorted samples; one of them steps, with no branch.
     # A sample's entries are last written just as its pointer leaves it.
     rank = above = uint64(0)

@@ -159,9 +159,9 @@ def _solve_equations(knots: np.ndarray, n_knots: int) -> None:
         knots[_ABOVE, k], knots[_CURVE, k] = other_above, other_right
     curve = other_curve = 0.0
     for back in range(n_knots - 4):
-        k = uint64(n_knots - 3 - back)
-        curve, other_curve = other_curve, knots[_CURVE, k] - knots[_ABOVE, k] * curve
-        knots[_CURVE, k] = other_curve
+        j = uint64(n_knots - 3 - back)
+        curve, other_curve = other_curve, knots[_CURVE, j] - knots[_ABOVE, j] * curve
+        knots[_CURVE, j] = other_curve
 
 
 @kernel()

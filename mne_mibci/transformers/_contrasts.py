@@ -44,11 +44,8 @@ def resolve_contrasts(contrasts: Any, classes: np.ndarray) -> list[Contrast]:
     return nodes
 
 
-def warn_of_flat(covariance: np.ndarray, ch_names: Sequence[str]) -> np.ndarray:
-    """Mark the flat channels, and name them in a warning."""
-    flat = flat_channels(covariance)
-    if flat.all():
-        raise ValueError("Every channel is flat, so there is nothing to learn from.")
+def warn_of_flat(flat: np.ndarray, ch_names: Sequence[str]) -> None:
+    """Name the flat channels in a warning."""
     if flat.any():
         names = [name for name, is_flat in zip(ch_names, flat, strict=True) if is_flat]
         warnings.warn(
@@ -56,7 +53,6 @@ def warn_of_flat(covariance: np.ndarray, ch_names: Sequence[str]) -> np.ndarray:
             RuntimeWarning,
             stacklevel=4,
         )
-    return flat
 
 
 @dataclass(frozen=True)
@@ -85,7 +81,8 @@ def fit_contrasts(
     wanted = len(ch_names) if n_pairs is None else 2 * check_count("n_pairs", n_pairs)
     resolved = resolve_contrasts(contrasts, classes)
     by_class, counts = mean_covariances(data, codes), np.bincount(codes)
-    flat = warn_of_flat(by_class.sum(axis=0), ch_names)
+    flat = flat_channels(by_class.sum(axis=0))
+    warn_of_flat(flat, ch_names)
     sides = [
         [np.average(by_class[[*side]], 0, counts[[*side]]) for side in contrast]
         for contrast in resolved

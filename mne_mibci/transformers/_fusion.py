@@ -107,7 +107,7 @@ class FusionFeatures(ShapedTransformer):
         return self
 
     def fit_transform(self, X: EpochsLike, y: ArrayLike | None = None) -> np.ndarray:
-        """Fit, and give the matrices of the same trials without computing them twice."""
+        """Fit, and give the matrices of the same trials at no further cost."""
         weights = self._check_options()
         trials = self._read_fit(X, y)
         rows = {block: [block] for block in _BLOCKS} | {"entropy": list(PAIRWISE)}
@@ -161,7 +161,7 @@ class FusionFeatures(ShapedTransformer):
         """Record the blocks in their order, and give the four weights."""
         check_option("scaling", self.scaling, ("standard", "published"))
         asked = np.ravel(self.blocks).tolist()
-        for block in asked or [None]:
+        for block in asked or [""]:
             check_option("block", block, _BLOCKS)
         self._blocks = [block for block in _BLOCKS if block in asked]
         weights = np.asarray(self.weights)

@@ -12,7 +12,12 @@ from .. import viz
 from .._checks import check_channel_count, match_channels
 from .._epochs import EpochsLike, Picks
 from .._estimator import ShapedTransformer
-from ..signal._csp import anchor_correlations, csp_channel_scores, mean_covariances
+from ..signal._csp import (
+    anchor_correlations,
+    csp_channel_scores,
+    flat_channels,
+    mean_covariances,
+)
 from ._contrasts import fit_contrasts, warn_of_flat
 
 if TYPE_CHECKING:
@@ -91,7 +96,7 @@ class _ChannelSelector(ChannelChoice, ShapedTransformer):  # type: ignore[misc]
         Parameters
         ----------
         contrasts : bool
-            Whether a map of each contrast, if there are several, follows the overall one.
+            Whether maps of the contrasts, if several, follow the overall one.
         axes : Axes | list of Axes | None
             One for each map.
         show : bool
@@ -225,11 +230,12 @@ class CorrelationChannelSelector(_ChannelSelector):
         data = self._read_fit(X, y).data
         anchors = self._find_anchors()
         covariance = mean_covariances(data, np.zeros(len(data), int))[0]
-        flat = warn_of_flat(covariance, self.ch_names_)
+        flat = flat_channels(covariance)
+        warn_of_flat(flat, self.ch_names_)
+        anchors = [k for k in anchors if not flat[k]]  # Cz is often the reference
+        if not anchors:
+            raise ValueError(f"The anchors {self.anchors!r} are flat. Choose others.")
         names = [self.ch_names_[k] for k in anchors]
-        if flat[anchors].any():
-            name = names[flat[anchors].argmax()]
-            raise ValueError(f"The anchor {name!r} is flat. Choose other anchors.")
         self._rank(anchor_correlations(covariance, anchors), names, flat)
         return self
 

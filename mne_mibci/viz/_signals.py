@@ -93,10 +93,10 @@ def plot_hilbert_spectrum(
 
     Examples
     --------
-    >>> figure = plot_hilbert_spectrum(np.eye(9), np.arange(9), np.arange(9), show=False)
+    >>> figure = plot_hilbert_spectrum(np.eye(9), range(9), range(9), show=False)
     """
     (ax,) = get_axes(axes, (7, 3))
-    mesh = ax.pcolormesh(times, freqs, spectrum, cmap="magma_r", rasterized=True)
+    mesh = ax.pcolormesh(times, freqs, spectrum, cmap="Reds", rasterized=True)
     ax.figure.colorbar(mesh, ax=ax, label=f"Amplitude ({unit})")
     ax.set(xlabel="Time (s)", ylabel="Frequency (Hz)", title=plain(title))
     return finish(ax, show)
@@ -132,7 +132,7 @@ def plot_marginal_spectra(
 
     Examples
     --------
-    >>> figure = plot_marginal_spectra(np.eye(4), np.arange(4), list("aabb"), show=False)
+    >>> figure = plot_marginal_spectra(np.eye(4), range(4), list("aabb"), show=False)
     """
     labels = check_labels(y, len(spectra))
     classes, lines = np.unique(labels), []

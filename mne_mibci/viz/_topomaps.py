@@ -210,8 +210,8 @@ def plot_patterns(
     Examples
     --------
     >>> from mne_mibci.datasets import simulate_epochs
-    >>> info = simulate_epochs(4).info
-    >>> figure = plot_patterns([np.eye(2, 22)], info, [[0.8, 0.2]], ["a vs b"], show=False)
+    >>> info, maps = simulate_epochs(4).info, [np.eye(2, 22)]
+    >>> figure = plot_patterns(maps, info, [[0.8, 0.2]], ["a vs b"], show=False)
     """
     maps, shares = np.asarray(patterns, float), np.asarray(evals)
     head = _Head(info, maps)
@@ -262,8 +262,8 @@ def plot_feature_topomaps(
     --------
     >>> from mne_mibci.datasets import simulate_epochs
     >>> epochs = simulate_epochs(8)
-    >>> power = epochs.get_data().var(axis=-1)
-    >>> figure = plot_feature_topomaps(power, epochs.events[:, 2], epochs.info, show=False)
+    >>> power, y = epochs.get_data().var(axis=-1), epochs.events[:, 2]
+    >>> figure = plot_feature_topomaps(power, y, epochs.info, show=False)
     """
     table = np.asarray(values, float)
     labels = check_labels(y, len(table))

@@ -19,7 +19,7 @@ def oracle(x, n_imfs, **options):
 
 @st.composite
 def signals(draw):
-    """Noise, walks, and coarse or clipped ones with plateaus; around word boundaries."""
+    """Noise and walks, some with plateaus, of lengths around word boundaries."""
     n = draw(st.sampled_from([5, 6, 17, 63, 64, 65, 66, 127, 128, 129, 130, 481]))
     x = np.random.default_rng(draw(st.integers(0, 2**16))).standard_normal(n)
     return draw(st.sampled_from([x, x.cumsum(), x.round(), x.cumsum().clip(-1, 1)]))
