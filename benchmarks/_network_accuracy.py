@@ -18,7 +18,6 @@ from braindecode.models import Deep4Net, EEGNet, EEGTCNet, ShallowFBCSPNet
 
 BAND = {"l_freq": 4.0, "h_freq": 32.0}  # the paper's
 CENTRAL = ("C3", "Cz", "C4")
-NINE = ("FC3", "FCz", "FC4", *CENTRAL, "CP3", "CPz", "CP4")
 
 
 class RandomStart(GhostDSNet):
@@ -132,7 +131,7 @@ def graz_section():
 
 
 def subjects_section():
-    compare(NETWORKS | {"GhostDSNet, 9 channels": Entry(picks=NINE)}, across_subjects)
+    compare(NETWORKS, across_subjects)
 
 
 def ablations_section():
