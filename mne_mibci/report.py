@@ -92,11 +92,11 @@ def render(
 
 
 class _Page:
-    """The report's sections. Whatever comes from the user goes through `escape`."""
+    """The report's sections. MNE escapes the title, and we the rest."""
 
     def __init__(self, analysis: Analysis, title: str) -> None:
         self.found = analysis
-        self.report = mne.Report(title=escape(title), image_format="png")
+        self.report = mne.Report(title=title, image_format="png")
         self.section = ""
         self.has_head = has_position(analysis.epochs.info).sum() >= 2
 

@@ -73,8 +73,13 @@ def _competition(subjects, l_freq, h_freq, tmin, tmax):
         n_classes=4, fmin=l_freq, fmax=h_freq, tmin=tmin, tmax=tmax
     )
     for subject in subjects or dataset.subject_list:
-        epochs, _, table = paradigm.get_data(dataset, [subject], return_epochs=True)
+        epochs, labels, table = paradigm.get_data(
+            dataset, [subject], return_epochs=True
+        )
         epochs.metadata = table
+        epochs.event_id = dict(
+            zip(labels.tolist(), epochs.events[:, 2].tolist(), strict=True)
+        )
         yield (
             f"A{subject}",
             epochs[np.flatnonzero(table["session"] == table["session"].min())],
