@@ -2,8 +2,9 @@
 
 import mne
 import numpy as np
+import pyemd_rs
 import pywt
-from _speed_work import KERNELS, SFREQ, as_epochs, seconds, trials
+from _speed_work import KERNELS, SFREQ, as_epochs, five_in_volts, seconds, trials
 from PyEMD import EMD
 from pyriemann.channelselection import ElectrodeSelection
 from pyriemann.estimation import Covariances
@@ -35,26 +36,29 @@ def targets():
     yield emd_signal(data[::30])
     yield fusion_chain(data, y)
     yield from spatial(*trials(n_channels=64))
+    yield decoding(data, y)
 
 
 def emd_signal(data):
     signals = data.reshape(-1, data.shape[-1])
 
     def peer():
-        return [EMD().emd(1e6 * x, max_imf=5)[:5] for x in signals]
+        sifter, found = EMD(), []
+        for x in signals:
+            sifter.emd(1e6 * x, max_imf=5)
+            found.append(five_in_volts(sifter.get_imfs_and_residue()[0]))
+        return found
 
-    ours = 1e6 * mi.signal.emd(signals)[0]
-    agree = np.mean(np.abs(ours - peer()).max(axis=(1, 2)) < 1e-6)
+    ours = mi.signal.emd(signals)[0]
+    agree = np.mean(np.abs(ours - peer()).max(axis=(1, 2)) < 1e-12)
     times = [
         seconds(call) / len(signals) for call in (lambda: mi.signal.emd(signals), peer)
     ]
     return row("EMD, 5 IMFs", "EMD-signal", *times, agree=agree)
 
 
-def peer_fusion(x):
+def peer_fusion(x, check=False):
     """Give F2 to F4 of one signal, by the fastest peer of each step."""
-    import pyemd_rs
-
     tree = pywt.WaveletPacket(x, "db4", maxlevel=4)
     for place, node in enumerate(tree.get_level(4, "freq")):
         node.data = node.data * (1 <= place <= 3)
@@ -63,9 +67,11 @@ def peer_fusion(x):
     analytic = signal.hilbert(imfs)
     hertz = np.gradient(np.unwrap(np.angle(analytic)), axis=1) * SFREQ / (2 * np.pi)
     spectrum = np.histogram(hertz, np.arange(126), weights=np.abs(analytic))[0]
+    kernels = [
+        KERNELS[f"{kind} entropy"] for kind in ("Approximate", "Fuzzy", "Sample")
+    ]
     entropies = [
-        KERNELS[f"{kind} entropy"].peer(x)
-        for kind in ("Approximate", "Fuzzy", "Sample")
+        (one.oracle if check and one.oracle else one.peer)(x) for one in kernels
     ]
     return [np.log(np.sum(imfs.sum(axis=0) ** 2)), stats.entropy(spectrum), *entropies]
 
@@ -74,9 +80,10 @@ def fusion_chain(data, y):
     chain = mi.make_fusion_pipeline("svm")[:2].set_params(fusion__verbose=False)
     epochs, few = as_epochs(data), data[::36]
     ours = seconds(lambda: chain.fit_transform(epochs, y)) / (len(data) * data.shape[1])
-    found = []
-    theirs = seconds(lambda: found.append(np.apply_along_axis(peer_fusion, 2, few)))
-    expected = stats.zscore(found[0]).swapaxes(1, 2)
+    theirs = seconds(lambda: np.apply_along_axis(peer_fusion, 2, few))
+    expected = stats.zscore(np.apply_along_axis(peer_fusion, 2, few, True)).swapaxes(
+        1, 2
+    )
     errors = np.abs(
         chain.fit_transform(as_epochs(few), y[: len(few)])[:, 1:] - expected
     )
@@ -123,10 +130,16 @@ def spatial(data, y):
         seconds(lambda: peer.fit(data, y)),
         20,
     )
+    yield decoding(data, y)
+
+
+def decoding(data, y):
     peer = make_pipeline(Covariances("oas"), TangentSpace(), LogisticRegression())
     fitted = [one.fit(data, y) for one in (mi.MIDecoder(sfreq=SFREQ), peer)]
     times = [seconds(lambda one=one: one.predict(data[:1])) for one in fitted]
-    yield row(f"MIDecoder, 1 trial of {data.shape[1]} channels", "pyriemann", *times, 2)
+    return row(
+        f"MIDecoder, 1 trial of {data.shape[1]} channels", "pyriemann", *times, 2
+    )
 
 
 def sizes():

@@ -10,6 +10,8 @@ import mne
 import neurokit2
 import numpy as np
 import pyemd_rs
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.spatial.distance import pdist
 from scipy.stats import zscore
 
 import mne_mibci as mi
@@ -52,7 +54,7 @@ def seconds(call, budget=1.0):
     return min(times)
 
 
-def _five(imfs):
+def five_in_volts(imfs):
     return np.pad(imfs[:5], [(0, 5 - len(imfs[:5])), (0, 0)]) / 1e6
 
 
@@ -65,6 +67,8 @@ class Kernel:
     peer: Callable
     target: float
     slack: float
+    #: What to agree with, if the peer follows another definition.
+    oracle: Callable | None = None
 
     def compare(self, data, n_signals, budget=1.0):
         """Give our and the peer's seconds a signal, and the share that agrees."""
@@ -80,9 +84,21 @@ class Kernel:
             lambda: theirs.append([np.ravel(self.peer(signals[k])) for k in some]),
             budget,
         )
+        if self.oracle:
+            theirs[0] = [[self.oracle(signals[k])] for k in some]
         agree = np.mean(np.abs(ours[some] - theirs[0]).max(axis=1) <= self.slack)
         our_time = seconds(lambda: self.step.transform(epochs), budget)
         return our_time / len(signals), peer_time / len(some), agree
+
+
+def fuzzy_by_definition(x):
+    """Follow Chen et al.; neurokit2 does the same work with exp(-d / r)."""
+    z, sums = zscore(x), []
+    for size in (3, 4):
+        templates = sliding_window_view(z, size)[: len(z) - 3]
+        distances = pdist(templates - templates.mean(1, keepdims=True), "chebyshev")
+        sums.append(np.exp(-(distances**2) / 0.5).sum())
+    return np.log(sums[0] / sums[1])
 
 
 def entropy_step(measure):
@@ -93,14 +109,16 @@ KERNELS = {
     "EMD, 5 IMFs": Kernel(
         mi.IMFStacker(verbose=False),
         "pyemd-rs",
-        lambda x: _five(pyemd_rs.emd(1e6 * x, max_imf=5)[0]),
+        lambda x: five_in_volts(pyemd_rs.emd(1e6 * x, max_imf=5)[0]),
         8,
         1e-12,
     ),
     "CEEMDAN, 100 trials": Kernel(
         mi.IMFStacker(method="ceemdan", verbose=False),
         "pyemd-rs",
-        lambda x: _five(pyemd_rs.ceemdan(1e6 * x, 100, 5, 0, 0.2, parallel=False)[0]),
+        lambda x: five_in_volts(
+            pyemd_rs.ceemdan(1e6 * x, 100, 5, 0, 0.2, parallel=False)[0]
+        ),
         8,
         1e-12,
     ),
@@ -121,10 +139,9 @@ KERNELS = {
     "Fuzzy entropy": Kernel(
         entropy_step("fuzzy"),
         "neurokit2",
-        lambda x: neurokit2.entropy_fuzzy(zscore(x), dimension=3, tolerance=0.5, n=2)[
-            0
-        ],
+        lambda x: neurokit2.entropy_fuzzy(zscore(x), dimension=3, tolerance=0.5)[0],
         25,
         1e-6,
+        fuzzy_by_definition,
     ),
 }

@@ -11,17 +11,19 @@ from .._checks import as_real_array, check_length, check_signals, encode_classes
 # 1e-14 in the null space, and real EEG stays above 1e-6.
 _RANK_TOLERANCE = 1e-9
 _FLAT = 1e-20  # a variance below this share of the largest is rounding error
-_SLICE_SAMPLES = 2**17
+_SLICE_SAMPLES = 2**16
 
 
 def centred_slices(x: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     """Yield a few trials at a time, each channel's mean removed."""
     step = max(1, _SLICE_SAMPLES // x[0].size)
+    average = np.full(x.shape[-1], 1 / x.shape[-1])
     for first in range(0, len(x), step):
         rows = slice(first, first + step)
-        centred = x[rows] - x[rows, ..., :1]  # makes a flat channel exactly zero
-        centred -= centred.mean(axis=-1, keepdims=True)
-        yield rows, centred
+        means, starts = x[rows] @ average, x[rows, ..., 0]
+        # A flat channel must become exactly zero, however its mean was rounded.
+        means = np.where(np.abs(means - starts) < 1e-12 * np.abs(starts), starts, means)
+        yield rows, x[rows] - means[..., None]
 
 
 def mean_covariances(x: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -116,7 +116,7 @@ def make_decomposer(
         spread = modes[:, :1].std(axis=-1, keepdims=True)
         modes *= noise / np.where(spread > 0, spread, np.inf)
         one = partial(_ceemdan, sift=sift, noise_modes=modes)
-    return partial(_each_standardized, one), float(n_ensembles)
+    return partial(_each_scaled, one), float(n_ensembles)
 
 
 def _sift(
@@ -128,12 +128,13 @@ def _sift(
     return imfs, residues
 
 
-def _each_standardized(
+def _each_scaled(
     decompose_one: Callable[[np.ndarray], np.ndarray], rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Decompose at unit variance, which frees a method of units, and scale back."""
-    standard, spread = standardize(rows)
-    imfs = np.stack([decompose_one(z) for z in standard]) * spread[:, None]
+    spread = standardize(rows)[1]
+    scaled = rows / np.where(spread > 0, spread, np.inf)
+    imfs = np.stack([decompose_one(z) for z in scaled]) * spread[:, None]
     return imfs, rows - imfs.sum(axis=1)
 
 
@@ -189,4 +190,4 @@ def _with_emd_signal(
             imfs[: len(found)] = found / _MICROVOLTS
         return imfs
 
-    return _each_standardized(decompose_one, rows)
+    return _each_scaled(decompose_one, rows)

@@ -96,7 +96,7 @@ def test_ceemdan_matches_emd_signal_with_the_same_noise():
 def test_eemd_is_the_mean_over_noisy_copies():
     x = 100 * np.random.default_rng(0).standard_normal(200)
     noise = 0.2 * x.std() * np.random.RandomState(3).standard_normal((4, 200))[::2]
-    expected = np.mean([oracle(x - x.mean() + one, 2) for one in [*noise, *-noise]], 0)
+    expected = np.mean([oracle(x + one, 2) for one in [*noise, *-noise]], 0)
     ours = emd(x, 2, method="eemd", n_ensembles=4, random_state=3)[0]
     assert_allclose(ours, expected, atol=1e-8)
 
