@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import models as models
 from . import signal as signal
 from . import viz as viz
 from .classifiers._decoder import MIDecoder as MIDecoder

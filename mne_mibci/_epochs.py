@@ -274,7 +274,13 @@ def _check_rate(parts: Sequence[mne.BaseEpochs], sfreq: float | None) -> None:
 
 
 def _check_array(X: Any, planes: bool) -> np.ndarray:
-    array = as_real_array(X)
+    array = np.asarray(X)
+    if array.dtype == object:
+        raise TypeError(
+            f"Expected Epochs, a list of Epochs or an array of numbers, got a "
+            f"{type(X).__name__} of objects."
+        )
+    array = as_real_array(array)
     if array.ndim not in ((3, 4) if planes else (3,)) or array.size == 0:
         raise ValueError(
             "Expected Epochs, a list of Epochs or an array of shape (n_epochs, "
@@ -290,10 +296,13 @@ def _pick_columns(picks: Any, n_channels: int) -> tuple[int, ...]:
     if picks is None or isinstance(picks, slice):
         chosen = everything[picks or slice(None)]
     elif np.size(picks) and np.asarray(picks).dtype.kind not in "biu":
-        raise ValueError(
-            f"picks={picks!r} names channels, but an array has no names. Pass Epochs, "
-            "or give picks as column numbers."
-        )
+        names = np.ravel(picks).tolist()
+        if len(names) != n_channels and names not in (["eeg"], ["data"], ["all"]):
+            raise ValueError(
+                f"picks={picks!r} names channels, but an array has no names. Pass "
+                "Epochs, an array of just those channels, or column numbers as picks."
+            )
+        chosen = everything
     else:
         try:
             chosen = everything[np.atleast_1d(picks)]

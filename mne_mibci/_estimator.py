@@ -7,7 +7,6 @@ import mne
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -130,9 +129,13 @@ class EpochsClassifier(ClassifierMixin, EpochsEstimator):
         predicted = self.predict(X)
         if y is None:
             y = read_events(X).labels_like(self.classes_)
-        return accuracy_score(
-            check_labels(y, len(predicted)), predicted, sample_weight=sample_weight
-        )
+        labels, classes = check_labels(y, len(predicted)), self.classes_.tolist()
+        if not set(labels.tolist()) & set(classes):
+            raise ValueError(
+                f"The labels {np.unique(labels).tolist()} are none of the fitted "
+                f"classes {classes}. Pass y as in the fit."
+            )
+        return float(np.average(labels == predicted, weights=sample_weight))
 
 
 class FeatureTransformer(TransformerMixin, EpochsEstimator):

@@ -43,7 +43,9 @@ def test_scores_equal_scikit_learns(epochs, y):
         assert table["balanced_accuracy"][name] == metrics.balanced_accuracy_score(
             y, expected
         )
-        assert table["kappa"][name] == metrics.cohen_kappa_score(y, expected)
+        assert table["kappa"][name] == pytest.approx(
+            metrics.cohen_kappa_score(y, expected)
+        )
         hits.append(1.0 * (expected == y))
     interval = stats.ttest_rel(*hits).confidence_interval()
     assert_allclose(result.differences().loc[0, ["low", "high"]].tolist(), interval)
@@ -274,3 +276,11 @@ def test_a_curve_with_cz_as_the_reference(epochs):
     with pytest.warns(RuntimeWarning, match="'Cz'"):
         curve = mi.channel_curve(epochs.set_eeg_reference(["Cz"]))
     assert curve.ranking[-1] == "Cz" and curve.nested_accuracy > 0.8
+
+
+def test_fractional_labels_and_labels_of_another_kind(epochs):
+    named = mi.evaluate(mi.MIDecoder(), epochs).to_data_frame()
+    halves = epochs.events[:, 2] / 8
+    assert mi.evaluate(mi.MIDecoder(), epochs, halves).to_data_frame().equals(named)
+    with pytest.raises(ValueError, match="none of the fitted classes"):
+        mi.MIDecoder().fit(epochs, halves).score(epochs)

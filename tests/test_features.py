@@ -123,3 +123,11 @@ def test_fusion_below_full_rank(epochs, n_classes):
     assert_allclose(
         found[:, :n_pairs].std(axis=0), [[1, 1, 1, 1, 0, 1, 1, 1]] * n_pairs
     )
+
+
+def test_names_pick_from_an_array_only_if_it_is_just_those(epochs):
+    step = mi.EpochsToArray(["C3", "Cz", "C4"])
+    three = step.fit_transform(epochs)
+    assert_array_equal(step.fit_transform(three), three)
+    with pytest.raises(ValueError, match="an array has no names"):
+        step.fit(epochs.get_data())

@@ -49,16 +49,7 @@ class CSPVarianceClassifier(EpochsClassifier):
 
     def fit(self, X: EpochsLike, y: ArrayLike | None = None) -> Self:
         """Learn the filters from labels ``y``, or else from the event names."""
-        trials = self._read_fit(X)
-        codes = self._read_classes(trials, y)
-        csp = fit_contrasts(
-            trials.data,
-            codes,
-            self.classes_,
-            self.ch_names_,
-            self.contrasts,
-            self.n_pairs,
-        )
+        csp = fit_contrasts(self, self._read_fit(X), y, self.contrasts, self.n_pairs)
         if csp.evals.shape[1] < 2:
             raise ValueError("Comparing variances needs two independent channels.")
         self.filters_, self.patterns_, self.evals_ = (

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.metrics import cohen_kappa_score, confusion_matrix, recall_score
 
 from .. import viz
 
@@ -79,10 +78,9 @@ class Evaluation:
     def confusion(self) -> dict[str, pd.DataFrame]:
         """Each pipeline's trial counts, true classes down and predicted across."""
         classes = np.unique([self.y, *self.predictions.values()])
+        truth = (self.y[:, None] == classes).astype(int)
         return {
-            name: pd.DataFrame(
-                confusion_matrix(self.y, p, labels=classes), classes, classes
-            )
+            name: pd.DataFrame(truth.T @ (p[:, None] == classes), classes, classes)
             for name, p in self.predictions.items()
         }
 
@@ -91,16 +89,16 @@ class Evaluation:
         if by_fold:
             hits = self._hits().groupby(self.folds).mean().rename_axis("fold")
             return hits.reset_index().melt("fold", None, "estimator", "accuracy")
-        rows = []
+        rows, matrices = [], self.confusion
         for name, accuracy in self.accuracy.items():
-            predicted, null = self.predictions[name], self.permutation_accuracies[name]
+            counts, null = matrices[name].to_numpy(), self.permutation_accuracies[name]
+            true, given = counts.sum(axis=1), counts.sum(axis=0)
+            by_luck = min(true @ given / len(self.y) ** 2, 1 - 1e-12)
             row = dict(
                 estimator=name,
                 accuracy=accuracy,
-                balanced_accuracy=recall_score(
-                    self.y, predicted, labels=np.unique(self.y), average="macro"
-                ),
-                kappa=cohen_kappa_score(self.y, predicted),
+                balanced_accuracy=np.mean(counts.diagonal()[true > 0] / true[true > 0]),
+                kappa=(accuracy - by_luck) / (1 - by_luck),
                 chance_bound=self.chance_bound,
                 n_trials=len(np.unique(self.trials)),
             )

@@ -118,7 +118,7 @@ def selection_stability(
     y : array, shape (n_epochs,) | None
         Labels; None takes the event names.
     n_channels : int | None
-        The size of a selection; None takes the selector's, or 8.
+        The size of a selection; None takes the selector's, or 8 (half of fewer than 16).
     selector, picks, sfreq
         As in `channel_curve`.
     groups, cv, n_jobs, verbose
@@ -143,7 +143,7 @@ def selection_stability(
     task = LabelledTrials(epochs, y, groups, picks, sfreq)
     names = task.layout.ch_names
     if n_channels is None:
-        n_channels = getattr(selector, "n_channels", None) or 8
+        n_channels = getattr(selector, "n_channels", None) or min(8, len(names) // 2)
     if check_channel_count(n_channels, len(names)) == len(names):
         raise ValueError(f"Choosing all {len(names)} channels leaves nothing to vary.")
     if separately is None:

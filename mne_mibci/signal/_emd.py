@@ -97,9 +97,9 @@ def make_decomposer(
     """Check the options of `emd`; give its work on rows, and that work's cost."""
     n_imfs = check_count("n_imfs", n_imfs)
     check_length(n_times, 5, "EMD")  # three extrema and two ends
-    if callable(method):
+    if hasattr(method, "get_imfs_and_residue"):
         return partial(_with_emd_signal, method, n_imfs, random_state), np.inf
-    check_option("method", method, ("emd", "eemd", "ceemdan"))
+    check_option("method (or EMD-signal object)", method, ("emd", "eemd", "ceemdan"))
     fixed = 0 if n_siftings is None else check_count("n_siftings", n_siftings)
     sift = partial(_sift, n_siftings=fixed)
     if method == "emd":

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_count, check_option
+from .._epochs import Trials
+from .._estimator import EpochsEstimator
 from ..signal._csp import csp, flat_channels, mean_covariances, outer_components
 
 #: The class indices on each side.
@@ -70,14 +72,15 @@ class ContrastCSP:
 
 
 def fit_contrasts(
-    data: np.ndarray,
-    codes: np.ndarray,
-    classes: np.ndarray,
-    ch_names: Sequence[str],
+    step: EpochsEstimator,
+    trials: Trials,
+    y: Any,
     contrasts: Any,
     n_pairs: int | None,
 ) -> ContrastCSP:
     """Keep ``n_pairs`` components at each end, or as many as the rank allows."""
+    codes = step._read_classes(trials, y)
+    data, classes, ch_names = trials.data, step.classes_, step.ch_names_
     wanted = len(ch_names) if n_pairs is None else 2 * check_count("n_pairs", n_pairs)
     resolved = resolve_contrasts(contrasts, classes)
     by_class, counts = mean_covariances(data, codes), np.bincount(codes)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import mne
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from .. import viz
 from .._checks import check_option
@@ -62,15 +63,8 @@ class MulticlassCSP(FeatureTransformer):
 
     def fit(self, X: EpochsLike, y: ArrayLike | None = None) -> Self:
         """Learn the filters from labels ``y``, or else from the event names."""
-        trials = self._read_fit(X)
-        codes = self._read_classes(trials, y)
         self._csp = csp = fit_contrasts(
-            trials.data,
-            codes,
-            self.classes_,
-            self.ch_names_,
-            self.contrasts,
-            self.n_pairs,
+            self, self._read_fit(X), y, self.contrasts, self.n_pairs
         )
         self.filters_, self.patterns_, self.evals_ = (
             csp.filters,
@@ -92,6 +86,7 @@ class MulticlassCSP(FeatureTransformer):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns, such as ``csp0 left vs right``."""
+        check_is_fitted(self)
         count = self.evals_.shape[1]
         names = [
             f"csp{k} {name}" for name in self.contrast_names_ for k in range(count)

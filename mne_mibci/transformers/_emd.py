@@ -35,7 +35,8 @@ class _EMDStep(EpochsEstimator):
 
     def fit(self, X: EpochsLike, y: Any = None) -> Self:
         """Record the channels and rate of ``X``; ``y`` is ignored."""
-        self._read_fit(X, y)
+        n_times = self._read_fit(X, y).data.shape[-1]
+        make_decomposer(n_times, 1, self.method, n_ensembles=1)  # refuses early
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             source = np.random.RandomState() if seed is None else seed

@@ -112,10 +112,7 @@ class FusionFeatures(ShapedTransformer):
         trials = self._read_fit(X, y)
         rows = {block: [block] for block in _BLOCKS} | {"entropy": list(PAIRWISE)}
         if "csp" in self._blocks:
-            codes = self._read_classes(trials, y)
-            csp = fit_contrasts(
-                trials.data, codes, self.classes_, self.ch_names_, "ovo", None
-            )
+            csp = fit_contrasts(self, trials, y, "ovo", None)
             self._filters, rows["csp"] = csp.filters, [f"csp {n}" for n in csp.names]
         self.row_names_ = [name for block in self._blocks for name in rows[block]]
         self._row_weights = np.array(

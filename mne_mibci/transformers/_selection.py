@@ -173,16 +173,7 @@ class CSPChannelSelector(_ChannelSelector):
 
     def fit(self, X: EpochsLike, y: ArrayLike | None = None) -> Self:
         """Rank the channels by labels ``y``, or else by the event names."""
-        trials = self._read_fit(X)
-        codes = self._read_classes(trials, y)
-        csp = fit_contrasts(
-            trials.data,
-            codes,
-            self.classes_,
-            self.ch_names_,
-            self.contrasts,
-            self.n_pairs,
-        )
+        csp = fit_contrasts(self, self._read_fit(X), y, self.contrasts, self.n_pairs)
         spreads = np.sqrt(csp.covariances.diagonal(axis1=1, axis2=2))
         scores = csp_channel_scores(csp.filters, spreads if self.equalize else None)
         self._rank(scores, csp.names, csp.flat)
