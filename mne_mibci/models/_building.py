@@ -15,7 +15,7 @@ from .._epochs import Layout
 Module: TypeAlias = type[nn.Module] | nn.Module
 
 _SIGNAL_ARGUMENTS = frozenset(
-    "n_outputs n_chans chs_info n_times input_window_seconds sfreq n_imfs".split()  # noqa: SIM905
+    "n_outputs n_chans chs_info n_times input_window_seconds sfreq n_imfs".split()
 )
 _LONGEST = 2**14  # samples; a model that fails on these has another complaint
 
