@@ -4,7 +4,15 @@ import mne
 import numpy as np
 import pyemd_rs
 import pywt
-from _speed_work import KERNELS, SFREQ, as_epochs, five_in_volts, seconds, trials
+from _speed_work import (
+    KERNELS,
+    SFREQ,
+    as_epochs,
+    ceemdan_kernel,
+    in_volts,
+    seconds,
+    trials,
+)
 from PyEMD import EMD
 from pyriemann.channelselection import ElectrodeSelection
 from pyriemann.estimation import Covariances
@@ -46,7 +54,7 @@ def emd_signal(data):
         sifter, found = EMD(), []
         for x in signals:
             sifter.emd(1e6 * x, max_imf=5)
-            found.append(five_in_volts(sifter.get_imfs_and_residue()[0]))
+            found.append(in_volts(sifter.get_imfs_and_residue()[0]))
         return found
 
     ours = mi.signal.emd(signals)[0]
@@ -164,6 +172,9 @@ def sizes():
             ensemble = "CEEMDAN" in name
             if ensemble and (shape[0] > 96 or shape[2] > 750):
                 continue  # minutes of the same work
+            if ensemble and shape[2] < 500:
+                # Later IMFs run out of extrema, which the two handle differently.
+                name, kernel = f"{name}, 3 IMFs", ceemdan_kernel(3)
             n_signals = 2 if ensemble or shape[2] > 750 else 30
             ours, theirs, agree = kernel.compare(
                 data[:1] if ensemble else data, n_signals, 0.2

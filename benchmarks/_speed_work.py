@@ -54,8 +54,8 @@ def seconds(call, budget=1.0):
     return min(times)
 
 
-def five_in_volts(imfs):
-    return np.pad(imfs[:5], [(0, 5 - len(imfs[:5])), (0, 0)]) / 1e6
+def in_volts(imfs, count=5):
+    return np.pad(imfs, [(0, count - len(imfs)), (0, 0)]) / 1e6
 
 
 @dataclass
@@ -105,23 +105,24 @@ def entropy_step(measure):
     return mi.EntropyFeatures(measure, verbose=False)
 
 
+def ceemdan_kernel(n_imfs):
+    def peer(x):
+        found = pyemd_rs.ceemdan(1e6 * x, 100, n_imfs, 0, 0.2, parallel=False)[0]
+        return in_volts(found, n_imfs)
+
+    step = mi.IMFStacker(n_imfs, method="ceemdan", verbose=False)
+    return Kernel(step, "pyemd-rs", peer, 8, 1e-12)
+
+
 KERNELS = {
     "EMD, 5 IMFs": Kernel(
         mi.IMFStacker(verbose=False),
         "pyemd-rs",
-        lambda x: five_in_volts(pyemd_rs.emd(1e6 * x, max_imf=5)[0]),
+        lambda x: in_volts(pyemd_rs.emd(1e6 * x, max_imf=5)[0]),
         8,
         1e-12,
     ),
-    "CEEMDAN, 100 trials": Kernel(
-        mi.IMFStacker(method="ceemdan", verbose=False),
-        "pyemd-rs",
-        lambda x: five_in_volts(
-            pyemd_rs.ceemdan(1e6 * x, 100, 5, 0, 0.2, parallel=False)[0]
-        ),
-        8,
-        1e-12,
-    ),
+    "CEEMDAN, 100 trials": ceemdan_kernel(5),
     "Sample entropy": Kernel(
         entropy_step("sample"),
         "antropy",

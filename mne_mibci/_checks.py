@@ -71,7 +71,7 @@ def as_real_array(x: ArrayLike) -> np.ndarray:
 def first_non_finite(x: np.ndarray) -> tuple[int, ...] | None:
     """Give the index of the first NaN or infinity, if there is one."""
     with np.errstate(over="ignore", invalid="ignore"):
-        if np.isfinite(x.sum()):  # one pass and no temporary in the usual case
+        if np.isfinite(np.vecdot(x, x).sum()):  # the quickest pass; no temporary
             return None
     bad = ~np.isfinite(x)
     if not bad.any():

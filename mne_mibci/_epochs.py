@@ -54,6 +54,8 @@ class Trials:
     parts: tuple[mne.BaseEpochs, ...] = ()
     #: Where the channels of ``data`` stand in the first part.
     columns: tuple[int, ...] = ()
+    #: Whether ``data`` is a copy already.
+    copied: bool = False
 
     @property
     def tmin(self) -> float:
@@ -112,7 +114,7 @@ class Trials:
 
         ``rows`` says which trials ``data`` holds, if not all.
         """
-        if np.may_share_memory(data, self.data):
+        if not self.copied and np.may_share_memory(data, self.data):
             data = data.copy()
         if not self.parts:
             return data
@@ -360,7 +362,8 @@ def _take_columns(data: np.ndarray, columns: Sequence[int]) -> np.ndarray:
 def _from_array(
     array: np.ndarray, columns: tuple[int, ...], names: Sequence[str]
 ) -> Trials:
-    return Trials(_check_finite(_take_columns(array, columns), names), (), columns)
+    data = _check_finite(_take_columns(array, columns), names)
+    return Trials(data, (), columns, data.base is None)
 
 
 def _from_parts(
@@ -390,7 +393,9 @@ def _from_parts(
     data = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
     if data.dtype != np.float64:
         data = as_real_array(data)
-    return Trials(_check_finite(data, names), parts, tuple(first_columns))
+    return Trials(
+        _check_finite(data, names), parts, tuple(first_columns), data.base is None
+    )
 
 
 def _check_finite(data: np.ndarray, names: Sequence[str]) -> np.ndarray:

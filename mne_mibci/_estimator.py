@@ -48,8 +48,13 @@ class EpochsEstimator(BaseEstimator):
         return self.layout_.info
 
     @property
-    def sfreq_(self) -> float:
-        """Sampling rate of the fit, in hertz."""
+    def sfreq_(self) -> float | None:
+        """Sampling rate of the fit, in hertz; None for an array without one."""
+        check_is_fitted(self)
+        return self.layout_.sfreq
+
+    def _rate(self) -> float:
+        """Give the rate, for work that cannot do without it."""
         check_is_fitted(self)
         if self.layout_.sfreq is None:
             raise ValueError(

@@ -143,7 +143,7 @@ def make_ghostdsnet_pipeline(
     sfreq : float
         Sampling rate, in hertz.
     picks : str | list | slice | None
-        Channels to use. For an array give column numbers, or None for all.
+        Channels to use. An array holds just these, or is picked by column numbers.
     n_imfs : int
         Number of intrinsic mode functions.
     random_state : int | None
@@ -153,6 +153,10 @@ def make_ghostdsnet_pipeline(
     -------
     pipeline : Pipeline
         From band-passed Epochs to labels.
+
+    Examples
+    --------
+    >>> make_ghostdsnet_pipeline(160, random_state=0).fit(epochs, y)  # doctest: +SKIP
     """
     from .models import GhostDSNet, NetClassifier
 

@@ -72,7 +72,7 @@ print(f"EEGNet: {eegnet.fit(train, y_train).score(test, y_test):.0%}")
 
 figure, panels = plt.subplots(1, 3, sharey=True, figsize=(9, 3), layout="constrained")
 for classifier, axes in zip((ghost[-1], fusion[-1], eegnet), panels, strict=True):
-    classifier.plot_training(axes, show=False)
+    classifier.plot_training(axes=axes, show=False)
     axes.label_outer()
 
 # %%

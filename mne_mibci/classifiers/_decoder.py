@@ -103,7 +103,7 @@ class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
     def predict_proba(self, X: EpochsLike) -> np.ndarray:
         """Give probabilities (n_epochs, n_classes), with classes equally likely."""
         data = self._read(X, self.get_support(indices=True)).data
-        covariances = LazyCovariances(data, self.sfreq_, BANDS)
+        covariances = LazyCovariances(data, self._rate(), BANDS)
         scores = [self._model.decide(some) for _, some in trial_blocks(covariances)]
         return softmax(self._sharpness * np.concatenate(scores), axis=1)
 
@@ -125,7 +125,7 @@ class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
         )
 
     def _fit_model(self, data: np.ndarray, codes: np.ndarray) -> TangentModel:
-        return TangentModel(LazyCovariances(data, self.sfreq_, BANDS + FLANKS), codes)
+        return TangentModel(LazyCovariances(data, self._rate(), BANDS + FLANKS), codes)
 
     def _read_other(self, other: Any) -> tuple[np.ndarray, np.ndarray]:
         X, y = other if isinstance(other, tuple) else (other, None)

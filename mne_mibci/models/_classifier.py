@@ -8,13 +8,12 @@ from braindecode import EEGClassifier
 from braindecode.models import EEGModuleMixin
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_count, check_positive
 from .._epochs import EpochsLike, Picks
-from .._estimator import EpochsEstimator
+from .._estimator import EpochsClassifier
 from .._progress import Verbose
 from ._building import Module, build_module, split_module
 from ._scaling import Scaling
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class NetClassifier(ClassifierMixin, EpochsEstimator):
+class NetClassifier(EpochsClassifier):
     """Train one of our networks, or one of braindecode's, on few trials.
 
     Each fit builds a new network for the data, learns a scaling, and trains on all
@@ -216,7 +215,7 @@ class NetClassifier(ClassifierMixin, EpochsEstimator):
         return self.classes_[best]
 
     def plot_training(
-        self, axes: "Axes | None" = None, *, show: bool = True
+        self, *, axes: "Axes | None" = None, show: bool = True
     ) -> "Figure":
         """Plot the training loss of each pass, beside the loss of a blind guess.
 

@@ -1,15 +1,16 @@
 """Run a function over many signals: in short slices, on threads, with progress."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 
 from .._progress import Verbose, progress
 
-_SLICE_SAMPLES = 2**16  # keeps temporaries in cache and Ctrl-C prompt
+_SLICE_SAMPLES = 2**17  # fewer, and threads wait for the GIL; more, for memory
 
 
 def map_signals(
@@ -64,12 +65,14 @@ def map_signals(
         for out, result in zip(outputs, results, strict=True):
             out[place] = result.reshape(out[place].shape)
 
-    done: Iterable = map(run, slices)
-    if n_threads > 1 and len(slices) > 1:
-        threads = Parallel(n_threads, backend="threading", return_as="generator")
-        done = threads(delayed(run)(place) for place in slices)
-    for _ in progress(done, len(slices), name, verbose):
-        pass
+    # Not joblib's threads, whose polling would cost short work its gain.
+    threads = ThreadPoolExecutor(n_threads)
+    try:
+        apply = threads.map if min(n_threads, len(slices)) > 1 else map
+        for _ in progress(apply(run, slices), len(slices), name, verbose):
+            pass
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
     if planes:
         return outputs[0].swapaxes(1, 2)
     shaped = tuple(out.reshape(leading + out.shape[2:])[()] for out in outputs)

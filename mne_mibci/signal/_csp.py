@@ -29,13 +29,14 @@ def centred_slices(x: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
 def mean_covariances(x: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Average the trace-normalised covariances of checked trials, by class code."""
     check_length(x.shape[-1], 2, "A covariance")
-    counts = np.bincount(codes)
-    sums = np.zeros((len(counts), x.shape[1], x.shape[1]))
+    counts, n_channels = np.bincount(codes), x.shape[1]
+    shares = (np.eye(len(counts)) / counts)[:, codes]
+    sums = np.zeros((len(counts), n_channels**2))
     for rows, centred in centred_slices(x):
-        for code, trial in zip(codes[rows], centred, strict=True):
-            scatter = trial @ trial.T
-            sums[code] += scatter / (scatter.trace() or 1.0)
-    return sums / counts[:, None, None]
+        scatters = (centred @ centred.swapaxes(1, 2)).reshape(len(centred), -1)
+        traces = scatters[:, :: n_channels + 1].sum(axis=1)
+        sums += (shares[:, rows] / np.where(traces > 0, traces, 1)) @ scatters
+    return sums.reshape(-1, n_channels, n_channels)
 
 
 def class_covariances(x: ArrayLike, y: ArrayLike) -> np.ndarray:
@@ -125,7 +126,7 @@ def csp(
 
 def outer_components(rank: int, count: int) -> np.ndarray:
     """Index ``count`` components from the two ends of the spectrum."""
-    return np.r_[: (count + 1) // 2, rank - count // 2 : rank]
+    return np.array([*range((count + 1) // 2), *range(rank - count // 2, rank)])
 
 
 def csp_channel_scores(

@@ -154,7 +154,7 @@ def hht_features(
         return np.vecdot(total, total), entropy / np.log(max(spectra.shape[1], 2))
 
     return map_signals(
-        describe, x, "Hilbert-Huang", cost=cost + 3, n_jobs=n_jobs, verbose=verbose
+        describe, x, "Hilbert-Huang", cost=cost + 1, n_jobs=n_jobs, verbose=verbose
     )
 
 

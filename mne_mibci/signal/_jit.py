@@ -52,13 +52,14 @@ def lowest_bit(typing_context: Any, word: Any) -> Any:
 
 
 @_instruction
-def float32_from_bits(typing_context: Any, bits: Any) -> Any:
-    """Read a 32-bit integer as a float."""
+def low_bits_as_exponent(typing_context: Any, number: Any) -> Any:
+    """Shift a float32's low bits into its exponent, which makes a power of two."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(args[0], ir.FloatType())
+        bits = builder.bitcast(args[0], ir.IntType(32))
+        return builder.bitcast(builder.shl(bits, bits.type(23)), ir.FloatType())
 
-    return types.float32(types.int32), generate
+    return types.float32(types.float32), generate
 
 
 @_instruction

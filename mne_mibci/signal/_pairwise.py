@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32, uint64
 
-from ._jit import count_bits, float32_from_bits, kernel
+from ._jit import count_bits, kernel, low_bits_as_exponent
 
 _WORD = 64
 
@@ -110,17 +110,18 @@ _POWER_OF_HALF = tuple(
 )
 _BLOCK = 64  # rows are padded to whole blocks, so no loop has a scalar tail
 _FAR = float32(1e6)
+_EXPONENT_OF_ONE = float32(1.5 * 2**23 + 127)
 
 
-@kernel(reorder=True)
+@kernel()
 def _power_of_half(x: float32) -> float32:
-    """Give ``2 ** -x`` for x >= 0 in steps that vectorise, which `exp` does not."""
-    x = min(x, float32(100))
-    whole = np.rint(x)
-    f = x - whole
+    """Give ``2 ** -x`` for x in [0, 126] in steps that vectorise, unlike `exp`."""
+    # So large a float has no fraction: its low bits are the exponent of 2 ** -round(x).
+    rounded = _EXPONENT_OF_ONE - x
+    f = x + (rounded - _EXPONENT_OF_ONE)
     c0, c1, c2, c3, c4, c5 = _POWER_OF_HALF
     fraction = c0 + f * (c1 + f * (c2 + f * (c3 + f * (c4 + f * c5))))
-    return fraction * float32_from_bits(np.int32(127 - np.int32(whole)) << 23)
+    return fraction * low_bits_as_exponent(rounded)
 
 
 @kernel(reorder=True)
@@ -131,10 +132,12 @@ def _row_membership(
     total = float32(0)
     for step in range(count):
         j = uint64(start + step)
-        distance = float32(0)
-        for k in range(len(axes)):
-            distance = max(distance, abs(points[k, j] - points[k, uint64(i)]))
-        total += _power_of_half(distance * distance)
+        gap = points[0, j] - points[0, uint64(i)]
+        squared = gap * gap
+        for k in range(1, len(axes)):
+            gap = points[k, j] - points[k, uint64(i)]
+            squared = max(squared, gap * gap)
+        total += _power_of_half(min(squared, float32(100)))
     return total
 
 

@@ -86,8 +86,12 @@ def fit_contrasts(
     by_class, counts = mean_covariances(data, codes), np.bincount(codes)
     flat = flat_channels(by_class.sum(axis=0))
     warn_of_flat(flat, ch_names)
+    totals = by_class * counts[:, None, None]
     sides = [
-        [np.average(by_class[[*side]], 0, counts[[*side]]) for side in contrast]
+        [
+            sum(totals[k] for k in side) / sum(counts[k] for k in side)
+            for side in contrast
+        ]
         for contrast in resolved
     ]
     solutions = [csp(*pair) for pair in sides]

@@ -134,7 +134,7 @@ class IMFStacker(_EMDStep, ShapedTransformer):
     ) -> "Figure":
         """Draw one signal, its IMFs with their mean frequencies, and the residue."""
         (imfs, residue), times = self._one_signal(X, channel, trial)
-        frequency, amplitude = signal.instantaneous_frequency(imfs, self.sfreq_)
+        frequency, amplitude = signal.instantaneous_frequency(imfs, self._rate())
         power = amplitude**2
         totals = np.where(power.any(axis=1), power.sum(axis=1), np.nan)
         means = (frequency * power).sum(axis=1) / totals
@@ -161,7 +161,7 @@ class IMFStacker(_EMDStep, ShapedTransformer):
     ) -> "Figure":
         """Draw one signal's amplitude over time and frequency, up to ``fmax`` Hz."""
         (imfs, _), times = self._one_signal(X, channel, trial)
-        spectrum, freqs = signal.hilbert_spectrum(imfs, self.sfreq_)
+        spectrum, freqs = signal.hilbert_spectrum(imfs, self._rate())
         low = freqs < fmax
         return viz.plot_hilbert_spectrum(
             spectrum[low],
@@ -189,7 +189,7 @@ class IMFStacker(_EMDStep, ShapedTransformer):
         """
         trials = self._read(X, match_channels([channel], self.ch_names_))
         imfs = self._map_imfs(trials.data[:, 0], self.n_imfs, np.asarray)
-        spectra, freqs = signal.marginal_spectrum(imfs, self.sfreq_)
+        spectra, freqs = signal.marginal_spectrum(imfs, self._rate())
         low = freqs < fmax
         return viz.plot_marginal_spectra(
             spectra[:, low] * self._display[0] / imfs.shape[-1],
@@ -216,7 +216,7 @@ class IMFStacker(_EMDStep, ShapedTransformer):
         if not -len(trials.data) <= trial < len(trials.data):
             raise ValueError(f"There is no trial {trial} among {len(trials.data)}.")
         x = trials.data[trial, 0] * self._display[0]
-        times = trials.tmin + np.arange(len(x)) / self.sfreq_
+        times = trials.tmin + np.arange(len(x)) / self._rate()
         return signal.emd(x, self.n_imfs, **self._emd_options()), times
 
 
@@ -356,7 +356,7 @@ class HHTFeatures(_EMDStep, FeatureTransformer):
 
 def remembered_hht(step: Any, data: np.ndarray, **options: Any) -> np.ndarray:
     """Give energies and entropies (2, trials, channels), shared between folds."""
-    options["sfreq"] = step.sfreq_
+    options["sfreq"] = step._rate()
 
     def compute(x: np.ndarray) -> np.ndarray:
         both = signal.hht_features(

@@ -75,7 +75,7 @@ class WaveletPacketFilter(ShapedTransformer):
         """Record the channels and rate of ``X``; ``y`` is ignored."""
         self._filter(self._read_fit(X, y).data[0, 0])  # refuses bad options now
         self.band_ = signal.wavelet_packet_band(
-            self.sfreq_, self.l_freq, self.h_freq, level=self.level
+            self._rate(), self.l_freq, self.h_freq, level=self.level
         )
         return self
 
@@ -87,13 +87,13 @@ class WaveletPacketFilter(ShapedTransformer):
     def plot_nodes(self, *, axes: "Axes | None" = None, show: bool = True) -> "Figure":
         """Draw the tree's nodes along frequency, with the kept ones filled."""
         return viz.plot_wavelet_nodes(
-            self.sfreq_, self.level, self.band_, axes=axes, show=show
+            self._rate(), self.level, self.band_, axes=axes, show=show
         )
 
     def _filter(self, data: np.ndarray) -> np.ndarray:
         return signal.wavelet_packet_filter(
             data,
-            self.sfreq_,
+            self._rate(),
             self.l_freq,
             self.h_freq,
             wavelet=self.wavelet,
