@@ -136,7 +136,7 @@ def _ridge(
     mean: np.ndarray,
     variances: np.ndarray,
 ) -> np.ndarray:
-    """Fit a ridge whose coefficients have these prior variances; classes weigh alike."""
+    """Fit a ridge with these prior variances of its weights; classes count alike."""
     gains = np.sqrt(np.broadcast_to(variances, mean.shape))
 
     def design() -> Iterator[tuple[slice, np.ndarray]]:

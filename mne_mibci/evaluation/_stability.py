@@ -118,7 +118,7 @@ def selection_stability(
     y : array, shape (n_epochs,) | None
         Labels; None takes the event names.
     n_channels : int | None
-        The size of a selection; None takes the selector's, or 8 (half of fewer than 16).
+        The size of a selection; None takes the selector's, or half, at most 8.
     selector, picks, sfreq
         As in `channel_curve`.
     groups, cv, n_jobs, verbose

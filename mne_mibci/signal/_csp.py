@@ -11,7 +11,7 @@ from .._checks import as_real_array, check_length, check_signals, encode_classes
 # 1e-14 in the null space, and real EEG stays above 1e-6.
 _RANK_TOLERANCE = 1e-9
 _FLAT = 1e-20  # a variance below this share of the largest is rounding error
-_SLICE_SAMPLES = 2**16
+_SLICE_SAMPLES = 2**17
 
 
 def centred_slices(x: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
