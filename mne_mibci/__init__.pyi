@@ -20,10 +20,10 @@ from .report import make_report as make_report
 from .transformers._array import EpochsToArray as EpochsToArray
 from .transformers._csp import MulticlassCSP as MulticlassCSP
 from .transformers._emd import EMDFilter as EMDFilter
-from .transformers._emd import HHTFeatures as HHTFeatures
 from .transformers._emd import IMFStacker as IMFStacker
 from .transformers._entropy import EntropyFeatures as EntropyFeatures
 from .transformers._fusion import FusionFeatures as FusionFeatures
+from .transformers._hht import HHTFeatures as HHTFeatures
 from .transformers._selection import (
     CorrelationChannelSelector as CorrelationChannelSelector,
 )

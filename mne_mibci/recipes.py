@@ -116,7 +116,10 @@ def make_fusion_pipeline(
     """
     check_option("classifier", classifier, ("cnn", "svm", "mlp", "lda"))
     steps: list[tuple[str, Any]] = [
-        ("wavelet", WaveletPacketFilter(picks=picks, sfreq=sfreq, n_jobs=n_jobs)),
+        (
+            "wavelet",
+            WaveletPacketFilter(level=None, picks=picks, sfreq=sfreq, n_jobs=n_jobs),
+        ),
         ("fusion", FusionFeatures(picks=_picked(picks), sfreq=sfreq, n_jobs=n_jobs)),
     ]
     if classifier == "cnn":

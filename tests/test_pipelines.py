@@ -153,3 +153,10 @@ def test_moabb_evaluations(scheme, as_epochs, tmp_path, monkeypatch):
     results = evaluation.process(pipelines)
     assert len(results) == 12 and results["score"].between(0, 1).all()
     assert 0.3 < results["score"].mean() < 0.7  # the recordings are noise
+
+
+@pytest.mark.parametrize("sfreq", [128, 160, 250, 512, 1000])
+def test_the_fusion_pipeline_keeps_its_band_at_any_rate(sfreq):
+    wavelet = mi.make_fusion_pipeline("svm", sfreq=sfreq)["wavelet"]
+    low, high = wavelet.fit(np.ones((1, 1, 481))).band_
+    assert 5 <= low <= 8 and 30 <= high <= 32

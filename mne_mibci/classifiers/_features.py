@@ -33,7 +33,7 @@ class TangentFeatures:
     def __call__(self, covariances: Any, dtype: type = np.float64) -> np.ndarray:
         """Give (trials, bands, features): the powers, then the logs' upper triangle."""
         n_channels = len(self.flat)
-        out = np.empty(
+        out: np.ndarray = np.empty(
             (len(covariances), len(BANDS), n_channels + len(self.rows)), dtype
         )
         for block, some in trial_blocks(covariances):

@@ -1,4 +1,4 @@
-"""Steps built on empirical mode decomposition."""
+"""Steps that give intrinsic mode functions."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
@@ -10,8 +10,7 @@ from sklearn.utils import check_random_state
 from .. import signal, viz
 from .._checks import check_count, match_channels
 from .._epochs import EpochsLike, Picks
-from .._estimator import EpochsEstimator, FeatureTransformer, ShapedTransformer
-from .._memo import per_signal
+from .._estimator import EpochsEstimator, ShapedTransformer
 from .._progress import Verbose
 from ..signal._batch import map_signals
 from ..signal._emd import make_decomposer
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class _EMDStep(EpochsEstimator):
+class EMDStep(EpochsEstimator):
     """The options of `signal.emd`, with the noise fixed at fit."""
 
     _per_trial = True
@@ -69,7 +68,7 @@ class _EMDStep(EpochsEstimator):
         )
 
 
-class IMFStacker(_EMDStep, ShapedTransformer):
+class IMFStacker(EMDStep, ShapedTransformer):
     """Turn each trial into a stack of its intrinsic mode functions (IMFs).
 
     Parameters
@@ -220,7 +219,7 @@ class IMFStacker(_EMDStep, ShapedTransformer):
         return signal.emd(x, self.n_imfs, **self._emd_options()), times
 
 
-class EMDFilter(_EMDStep, ShapedTransformer):
+class EMDFilter(EMDStep, ShapedTransformer):
     """Keep the sum of some intrinsic mode functions (IMFs) of each signal.
 
     Parameters
@@ -275,98 +274,3 @@ class EMDFilter(_EMDStep, ShapedTransformer):
         return trials.wrap(
             self._map_imfs(trials.data, max(kept) + 1, lambda m: m[:, kept].sum(axis=1))
         )
-
-
-class HHTFeatures(_EMDStep, FeatureTransformer):
-    """Describe each channel by its IMFs' log energy and marginal-spectrum entropy.
-
-    Parameters
-    ----------
-    n_imfs : int
-        Number of intrinsic mode functions (IMFs).
-    hilbert : "each" | "sum"
-        Take the Hilbert transform of each IMF, or of their sum.
-    method, n_siftings, n_ensembles, noise, random_state
-        As in `mne_mibci.signal.emd`.
-    picks : str | list | slice | None
-        Channels to use; None takes the good ones of the one data type present.
-    sfreq : float | None
-        Sampling rate in hertz, for arrays.
-    n_jobs : int | None
-        Number of threads.
-    verbose : bool | str | None
-        Whether to show a progress bar; None shows one on long work.
-
-    Examples
-    --------
-    >>> from mne_mibci.datasets import simulate_epochs
-    >>> HHTFeatures(picks=["C3"]).fit(simulate_epochs(8)).get_feature_names_out()
-    array(['log_energy_C3', 'marginal_entropy_C3'], dtype=object)
-    """
-
-    _remembers = True
-    _learns_scale = True  # the next step learns the log energy's level
-
-    def __init__(
-        self,
-        n_imfs: int = 3,
-        *,
-        hilbert: str = "each",
-        method: Any = "emd",
-        n_siftings: int | None = None,
-        n_ensembles: int = 100,
-        noise: float = 0.2,
-        random_state: Any = 0,
-        picks: Picks = None,
-        sfreq: float | None = None,
-        n_jobs: int | None = None,
-        verbose: Verbose = None,
-    ) -> None:
-        self.n_imfs = n_imfs
-        self.hilbert = hilbert
-        self.method = method
-        self.n_siftings = n_siftings
-        self.n_ensembles = n_ensembles
-        self.noise = noise
-        self.random_state = random_state
-        self.picks = picks
-        self.sfreq = sfreq
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def transform(self, X: EpochsLike) -> np.ndarray:
-        """Give (n_epochs, 2 * n_channels): all log energies, then all entropies.
-
-        A signal with no IMF has entropy 0, and the energy of one sample a
-        thousandth the size of the fit's typical range.
-        """
-        energy, entropy = remembered_hht(
-            self,
-            self._read(X).data,
-            n_imfs=self.n_imfs,
-            hilbert=self.hilbert,
-            **self._emd_options(),
-        )
-        return np.hstack([log_energy(energy, self._typical_range), entropy])
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Name the columns, such as ``log_energy_C3``."""
-        return self._per_channel(["log_energy", "marginal_entropy"], input_features)
-
-
-def remembered_hht(step: Any, data: np.ndarray, **options: Any) -> np.ndarray:
-    """Give energies and entropies (2, trials, channels), shared between folds."""
-    options["sfreq"] = step._rate()
-
-    def compute(x: np.ndarray) -> np.ndarray:
-        both = signal.hht_features(
-            x, n_jobs=step.n_jobs, verbose=step.verbose, **options
-        )
-        return np.stack(both, axis=-1)
-
-    return per_signal(compute, data, ("hht", *options.items())).transpose(2, 0, 1)
-
-
-def log_energy(energy: np.ndarray, typical_range: float) -> np.ndarray:
-    """Take the log, with a stand-in for zero that scales with the data."""
-    return np.log(np.where(energy > 0, energy, (1e-3 * typical_range) ** 2))

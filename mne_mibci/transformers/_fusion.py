@@ -14,8 +14,8 @@ from .._progress import Verbose
 from ..signal._complexity import PAIRWISE
 from ..signal._csp import log_variance_shares, outer_components
 from ._contrasts import fit_contrasts
-from ._emd import log_energy, remembered_hht
 from ._entropy import remembered_entropies
+from ._hht import log_energy, remembered_hht
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

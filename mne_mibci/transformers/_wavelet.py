@@ -1,5 +1,6 @@
 """The wavelet packet filter as a step."""
 
+import math
 from typing import TYPE_CHECKING, Any, Self
 
 import mne
@@ -24,9 +25,9 @@ class WaveletPacketFilter(ShapedTransformer):
         The band, in hertz.
     wavelet : str
         A discrete wavelet of PyWavelets.
-    level : int
+    level : int | None
         Depth of the tree, whose nodes are ``sfreq / 2 ** (level + 1)`` Hz wide.
-        Add one for each doubling of the rate above 250 Hz.
+        None is 4, or as much more as keeps them within 8 Hz.
     picks : str | list | slice | None
         Channels to use; None takes the good ones of the one data type present.
     sfreq : float | None
@@ -56,7 +57,7 @@ class WaveletPacketFilter(ShapedTransformer):
         h_freq: float = 30,
         *,
         wavelet: str = "db4",
-        level: int = 4,
+        level: int | None = 4,
         picks: Picks = None,
         sfreq: float | None = None,
         n_jobs: int | None = None,
@@ -75,7 +76,7 @@ class WaveletPacketFilter(ShapedTransformer):
         """Record the channels and rate of ``X``; ``y`` is ignored."""
         self._filter(self._read_fit(X, y).data[0, 0])  # refuses bad options now
         self.band_ = signal.wavelet_packet_band(
-            self._rate(), self.l_freq, self.h_freq, level=self.level
+            self._rate(), self.l_freq, self.h_freq, level=self._depth()
         )
         return self
 
@@ -87,8 +88,13 @@ class WaveletPacketFilter(ShapedTransformer):
     def plot_nodes(self, *, axes: "Axes | None" = None, show: bool = True) -> "Figure":
         """Draw the tree's nodes along frequency, with the kept ones filled."""
         return viz.plot_wavelet_nodes(
-            self._rate(), self.level, self.band_, axes=axes, show=show
+            self._rate(), self._depth(), self.band_, axes=axes, show=show
         )
+
+    def _depth(self) -> int:
+        if self.level is None:
+            return max(4, math.ceil(math.log2(self._rate() / 16)))
+        return self.level
 
     def _filter(self, data: np.ndarray) -> np.ndarray:
         return signal.wavelet_packet_filter(
@@ -97,7 +103,7 @@ class WaveletPacketFilter(ShapedTransformer):
             self.l_freq,
             self.h_freq,
             wavelet=self.wavelet,
-            level=self.level,
+            level=self._depth(),
             n_jobs=self.n_jobs,
             verbose=self.verbose,
         )

@@ -9,7 +9,8 @@ pytest.importorskip("braindecode")
 
 from sklearn.model_selection import LeaveOneGroupOut, cross_validate
 
-from mne_mibci import make_fusion_pipeline, make_ghostdsnet_pipeline
+from mne_mibci import evaluate, make_fusion_pipeline, make_ghostdsnet_pipeline
+from mne_mibci.datasets import simulate_epochs
 
 
 @pytest.mark.parametrize(
@@ -59,3 +60,12 @@ def test_a_new_process_predicts_the_same_without_a_warning(epochs, y, tmp_path):
     result = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert "Warning" not in result.stderr
+
+
+@pytest.mark.parametrize("name", ["ghost", "fusion"])
+def test_shuffled_labels_score_at_chance(name):
+    epochs = simulate_epochs(120, ch_names=["C3", "Cz", "C4"], sfreq=128, duration=1.5)
+    made = make_ghostdsnet_pipeline(128) if name == "ghost" else make_fusion_pipeline()
+    made.set_params(classify__n_passes=15, classify__random_state=0)
+    y = np.random.default_rng(0).permutation(epochs.events[:, 2])
+    assert evaluate(made, epochs, y).to_data_frame()["accuracy"][0] < 0.63
