@@ -1,8 +1,10 @@
 """Sphinx settings. The build needs no network once MNE has the recordings."""
 
-import mne
+import os
 
 import mne_mibci
+
+os.environ |= {"TQDM_DISABLE": "1", "MNE_LOGGING_LEVEL": "warning"}  # tidy pages
 
 project = "mne-mibci"
 copyright = "2027, the mne-mibci developers"
@@ -31,4 +33,3 @@ sphinx_gallery_conf = {
     "capture_repr": (),
     "download_all_examples": False,
 }
-mne.set_log_level("warning")
