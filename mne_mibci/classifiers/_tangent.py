@@ -10,7 +10,7 @@ from ..signal._bands import eliminate_channels, typical_covariance
 from ._features import BANDS, TangentFeatures, channel_prior
 
 _OUTLIER = 2.0  # a trial is pulled in to this many times the median distance
-_RIDGE = 1.0  # against a total variance of 1; fixed, so it fades as trials are added
+_RIDGE = 3.0  # against a total variance of 1; fixed, so it fades as trials are added
 _POWER_WEIGHT = 0.4  # the powers' view overfits more, so its scores count for less
 _OTHERS = 0.5  # weight of the mean of other people's models
 _BLOCK = 2**21  # feature values handled at once
