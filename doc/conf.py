@@ -23,6 +23,9 @@ autodoc_typehints = "none"
 numpydoc_show_class_members = False
 
 html_theme = "pydata_sphinx_theme"
+# These pages have no sub-pages, and their tables need the width.
+single_pages = "install guide methods benchmarks networks input contributing".split()
+html_sidebars = {page: [] for page in single_pages}
 html_title = "mne-mibci"
 html_theme_options = {"header_links_before_dropdown": 6}
 
