@@ -119,13 +119,8 @@ def spatial(data, y):
     )
     agree = np.mean(cosines.max(axis=1) > 1 - 1e-6)
     yield row(f"CSP fit, {size}", "pyriemann", ours, theirs, 2, agree)
-    if len(data) <= 288:
-        yield row(
-            f"CSP fit, {size}",
-            "MNE",
-            ours,
-            seconds(lambda: mne.decoding.CSP(6).fit(data, y)),
-        )
+    theirs = seconds(lambda: mne.decoding.CSP(6).fit(data, y))
+    yield row(f"CSP fit, {size}", "MNE", ours, theirs)
 
     # From here on the methods differ, so there is no output to compare.
     count = min(8, data.shape[1] - 1)

@@ -14,11 +14,9 @@ from ._checks import (
     first_non_finite,
     match_channels,
 )
+from ._picks import Picks, pick_channels, pick_columns
 
 EpochsLike: TypeAlias = mne.BaseEpochs | Sequence[mne.BaseEpochs] | np.ndarray
-Picks: TypeAlias = str | Sequence[str] | Sequence[int] | slice | np.ndarray | None
-
-_DATA_TYPES = ("eeg", "csd", "mag", "grad", "ecog", "seeg", "dbs", "hbo", "hbr")
 
 
 @dataclass(frozen=True)
@@ -177,13 +175,13 @@ def read_first(
     parts = _load_parts(X)
     if not parts:
         array = _check_array(X, planes)
-        columns = _pick_columns(picks, array.shape[-2])
+        columns = pick_columns(picks, array.shape[-2])
         layout = Layout(None, sfreq, columns, array.shape[-2])
         return _from_array(array, columns, layout.ch_names), layout
 
     info = parts[0].info
     _check_rate(parts, sfreq)
-    columns = _pick_channels(picks, info, {b for p in parts for b in p.info["bads"]})
+    columns = pick_channels(picks, info, {b for p in parts for b in p.info["bads"]})
     picked = _pick_info(info, columns)
     layout = Layout(
         picked, info["sfreq"], columns, info["nchan"], frozenset(picked["bads"])
@@ -214,7 +212,7 @@ def read_again(
         layout.n_given: [layout.columns[k] for k in wanted],
     }
     if parts:
-        good = _pick_channels(None, parts[0].info, set(parts[0].info["bads"]))
+        good = pick_channels(None, parts[0].info, set(parts[0].info["bads"]))
         width = len(good)
     else:
         array = _check_array(X, planes)
@@ -290,61 +288,6 @@ def _check_array(X: Any, planes: bool) -> np.ndarray:
             "trial[np.newaxis]."
         )
     return array
-
-
-def _pick_columns(picks: Any, n_channels: int) -> tuple[int, ...]:
-    """Resolve picks that are positions."""
-    everything = np.arange(n_channels)
-    if picks is None or isinstance(picks, slice):
-        chosen = everything[picks or slice(None)]
-    elif np.size(picks) and np.asarray(picks).dtype.kind not in "biu":
-        names = np.ravel(picks).tolist()
-        if len(names) != n_channels and names not in (["eeg"], ["data"], ["all"]):
-            raise ValueError(
-                f"picks={picks!r} names channels, but an array has no names. Pass "
-                "Epochs, an array of just those channels, or column numbers as picks."
-            )
-        chosen = everything
-    else:
-        try:
-            chosen = everything[np.atleast_1d(picks)]
-        except IndexError:
-            chosen = everything[:0]
-    if not 0 < len(chosen) == len(set(chosen)):
-        raise ValueError(
-            f"picks={picks!r} must choose distinct channels out of {n_channels}."
-        )
-    return tuple(chosen.tolist())
-
-
-def _pick_channels(picks: Any, info: mne.Info, bads: set[str]) -> tuple[int, ...]:
-    """Resolve picks as MNE does: a type leaves bads out, a name or index does not."""
-    names = info["ch_names"]
-    if picks is not None and np.asarray(picks).dtype.kind not in "UO":
-        return _pick_columns(picks, len(names))
-    if isinstance(picks, slice):
-        return _pick_columns(picks, len(names))
-    types = info.get_channel_types()
-    data_types = [kind for kind in _DATA_TYPES if kind in types]
-    if picks is None:
-        if len(data_types) != 1:
-            raise ValueError(
-                f"The data holds channel types {sorted(set(types))}, not exactly one "
-                "type of brain signal. Say which to use, for example picks='eeg'."
-            )
-        picks = data_types
-    wanted = [picks] if isinstance(picks, str) else [str(pick) for pick in picks]
-    kinds = {"data": data_types, "all": types, "meg": ["mag", "grad"]}
-    kinds |= {kind: [kind] for kind in types}
-    if not all(pick in kinds and pick not in names for pick in wanted):
-        return _pick_columns(match_channels(wanted, names), len(names))
-    chosen = {kind for pick in wanted for kind in kinds[pick]}
-    good = [
-        k for k, name in enumerate(names) if types[k] in chosen and name not in bads
-    ]
-    if not good:
-        raise ValueError(f"No good channel of type {wanted} is left in the data.")
-    return tuple(good)
 
 
 def _pick_info(info: mne.Info, columns: Sequence[int]) -> mne.Info:

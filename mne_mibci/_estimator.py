@@ -11,7 +11,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._checks import check_label_count, check_labels, encode_classes
-from ._epochs import EpochsLike, Picks, Trials, read_again, read_events, read_first
+from ._epochs import EpochsLike, Trials, read_again, read_events, read_first
+from ._picks import Picks
 
 _UNIT_JUMP = 300  # beyond any change of session, short of the 1000 from V to mV
 

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from . import viz
-from ._epochs import EpochsLike, Picks
+from ._epochs import EpochsLike
+from ._picks import Picks
 from ._progress import Verbose
 from .evaluation._analysis import Analysis, analyse
 from .transformers._csp import MulticlassCSP

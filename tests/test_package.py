@@ -12,11 +12,12 @@ import mne_mibci as mi
 
 ROOT = Path(mi.__file__).parent
 BASICS = {"_checks", "_progress"}
-BOUNDARY = BASICS | {"_epochs", "_estimator"}
+BOUNDARY = BASICS | {"_picks", "_epochs", "_estimator"}
 STEPS = BOUNDARY | {"_memo", "signal", "viz", "transformers"}
 MAY_IMPORT = {
     **dict.fromkeys(["__init__", "_checks", "_progress", "_memo"], frozenset()),
-    **dict.fromkeys(["signal", "viz", "datasets", "_epochs"], BASICS),
+    **dict.fromkeys(["signal", "viz", "datasets", "_picks"], BASICS),
+    "_epochs": BASICS | {"_picks"},
     "_estimator": BOUNDARY,
     "models": BOUNDARY,
     "transformers": STEPS,

@@ -9,8 +9,9 @@ from scipy.special import softmax
 
 from .. import viz
 from .._checks import check_channel_count, encode_classes
-from .._epochs import EpochsLike, Picks, read_again
+from .._epochs import EpochsLike, read_again
 from .._estimator import EpochsClassifier
+from .._picks import Picks
 from ..signal._bands import LazyCovariances, trial_blocks
 from ..transformers._contrasts import warn_of_flat
 from ..transformers._selection import ChannelChoice

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import check_length
-from .._epochs import EpochsLike, Picks
+from .._epochs import EpochsLike
 from .._estimator import EpochsClassifier
+from .._picks import Picks
 from ..signal._csp import log_variance_shares
 from ..transformers._contrasts import fit_contrasts
 

@@ -4,7 +4,8 @@ import mne
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._epochs import EpochsLike, Picks, read_first
+from .._epochs import EpochsLike, read_first
+from .._picks import Picks
 from ..signal._bands import recentring
 from ._splits import find_groups
 

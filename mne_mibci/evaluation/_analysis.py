@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._checks import check_channel_count
-from .._epochs import EpochsLike, Picks
+from .._epochs import EpochsLike
+from .._picks import Picks
 from .._progress import Verbose
 from ..classifiers._decoder import MIDecoder
 from ..recipes import make_fusion_pipeline, make_selection_pipeline
@@ -105,10 +106,8 @@ def analyse(
     )
     wide = task.trials.wrap(task.trials.data)
     if isinstance(wide, np.ndarray):
-        if sfreq is None:
-            raise ValueError("An array has no sampling rate: pass sfreq in hertz.")
         wide = mne.EpochsArray(
-            wide, mne.create_info(names, sfreq, "eeg"), verbose="error"
+            wide, mne.create_info(names, task.rate(), "eeg"), verbose="error"
         )
     wide.info["bads"] = []  # any that are left were picked on purpose
     decoder = MIDecoder().fit(wide, y)

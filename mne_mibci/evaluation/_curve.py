@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from .. import viz
 from .._checks import check_channel_count, check_count, check_option, match_channels
-from .._epochs import EpochsLike, Picks
+from .._epochs import EpochsLike
+from .._picks import Picks
 from .._progress import Verbose
 from ..transformers._selection import CorrelationChannelSelector, CSPChannelSelector
 from ._fitting import run_jobs

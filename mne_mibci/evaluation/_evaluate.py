@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import check_count
-from .._epochs import EpochsLike, Picks
+from .._epochs import EpochsLike
+from .._picks import Picks
 from .._progress import Verbose
 from ._fitting import name_estimators, predict_folds, run_shared_steps, takes_epochs
 from ._scores import Evaluation
@@ -92,13 +93,12 @@ def evaluate(
 def _whole_input(task: LabelledTrials, picks: Picks) -> Any:
     """Give one loaded Epochs or array, which splits far faster than a list."""
     trials = task.trials
-    if picks is None and len(trials.parts) == 1:
-        return trials.parts[0]
-    if (
-        picks is None and trials.parts
-    ):  # every channel stays where a step's picks expect it
-        return trials.joined()
-    return trials.wrap(trials.data) if trials.parts else trials.data
+    if not trials.parts:
+        return trials.data
+    if picks is not None:
+        return trials.wrap(trials.data)
+    # Every channel stays where a step's own picks expect it.
+    return trials.parts[0] if len(trials.parts) == 1 else trials.joined()
 
 
 def _shuffled(task: LabelledTrials, rng: np.random.Generator) -> np.ndarray:

@@ -28,10 +28,8 @@ class MontageTester:
         if getattr(selector, "picks", None) is not None:
             raise ValueError("Give picks to this function, and not to its selector.")
         if selector is None or estimator is None:
-            if task.layout.sfreq is None:
-                raise ValueError("An array has no sampling rate: pass sfreq in hertz.")
             self.covariances = band_covariances(
-                task.trials.data, task.layout.sfreq, BANDS + FLANKS
+                task.trials.data, task.rate(), BANDS + FLANKS
             )
             flat = flat_channels(self.covariances.sum(axis=(0, 1)))
             warn_of_flat(flat, task.layout.ch_names)
@@ -39,8 +37,8 @@ class MontageTester:
     def rank(self, rows: np.ndarray, selector: Any = None) -> np.ndarray:
         """Order all channels, best first, on the given trials alone."""
         selector = self.selector if selector is None else selector
-        codes = np.unique(self.task.codes[rows], return_inverse=True)[1]
         if selector is None:
+            codes = np.unique(self.task.codes[rows], return_inverse=True)[1]
             return TangentModel(self.covariances[rows], codes).rank_channels()
         # The ranking does not depend on the count, and the channels are picked already.
         ranker = clone(selector).set_params(n_channels=1, picks=slice(None))

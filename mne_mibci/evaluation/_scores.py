@@ -15,10 +15,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+def _chance_level(y: np.ndarray) -> float:
+    return float(np.unique(y, return_counts=True)[1].max() / len(y))
+
+
 def chance_bound(y: np.ndarray) -> float:
     """Give the accuracy that the best blind guess exceeds under 5% of the time."""
-    commonest = np.unique(y, return_counts=True)[1].max() / len(y)
-    return float(stats.binom.ppf(0.95, len(y), commonest) / len(y))
+    return float(stats.binom.ppf(0.95, len(y), _chance_level(y)) / len(y))
 
 
 def paired_differences(scores: Mapping[str, Any]) -> pd.DataFrame:
@@ -67,7 +70,7 @@ class Evaluation:
     @property
     def chance_level(self) -> float:
         """The accuracy of always guessing the commonest class."""
-        return float(np.unique(self.y, return_counts=True)[1].max() / len(self.y))
+        return _chance_level(self.y)
 
     @property
     def chance_bound(self) -> float:

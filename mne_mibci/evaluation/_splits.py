@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import GroupKFold, LeaveOneGroupOut, StratifiedKFold
 
 from .._checks import check_count, encode_classes
-from .._epochs import EpochsLike, Picks, Trials, read_first
+from .._epochs import EpochsLike, Trials, read_first
+from .._picks import Picks
 
 Fold = tuple[np.ndarray, np.ndarray]
 
@@ -70,6 +71,12 @@ class LabelledTrials:
             if _events_are_times(self.trials.data, onsets, self.order):
                 starts_before = onsets[:, None] < onsets + 0.999
                 self.overlaps |= starts_before & starts_before.T
+
+    def rate(self) -> float:
+        """Give the sampling rate, for work that cannot do without it."""
+        if self.layout.sfreq is None:
+            raise ValueError("An array has no sampling rate: pass sfreq in hertz.")
+        return self.layout.sfreq
 
     def split(self, cv: Any = None) -> tuple[list[Fold], str]:
         """Give the folds, and a few words on how they were made."""

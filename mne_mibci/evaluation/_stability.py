@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from .. import viz
 from .._checks import check_channel_count, encode_classes
-from .._epochs import EpochsLike, Picks
+from .._epochs import EpochsLike
+from .._picks import Picks
 from .._progress import Verbose
 from ._fitting import run_jobs
 from ._montages import MontageTester

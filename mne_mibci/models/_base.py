@@ -13,12 +13,12 @@ from .._checks import check_count, check_positive
 # Were this mixin itself a braindecode model, its few arguments would be recorded as the
 # config in place of the network's.
 if TYPE_CHECKING:
-    from braindecode.models import EEGModuleMixin as _Next
+    from braindecode.models import EEGModuleMixin as NextInLine
 else:
-    _Next = object
+    NextInLine = object
 
 
-class PlanesMixin(_Next):
+class PlanesMixin(NextInLine):
     """For a model whose input is a stack of planes; list it before EEGModuleMixin."""
 
     #: Whether the input is a matrix of features, whose last axis is not time.

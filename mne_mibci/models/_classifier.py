@@ -12,8 +12,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_count, check_positive
-from .._epochs import EpochsLike, Picks
+from .._epochs import EpochsLike
 from .._estimator import EpochsClassifier
+from .._picks import Picks
 from .._progress import Verbose
 from ._building import Module, build_module, split_module
 from ._scaling import Scaling

@@ -74,19 +74,26 @@ def flat_channels(covariance: np.ndarray) -> np.ndarray:
     return variances <= _FLAT * variances.max()
 
 
+def _correlations(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the correlations, and the gains that make them; 0 for a flat channel."""
+    flat = flat_channels(covariance)
+    gains = 1 / np.sqrt(np.where(flat, np.inf, covariance.diagonal()))
+    return covariance * np.outer(gains, gains), gains
+
+
 def whitener(covariance: np.ndarray) -> np.ndarray:
     """Give W (rank, channels) with ``W @ covariance @ W.T`` the identity.
 
     The rank is judged on correlations, so that a weak electrode is not lost.
     """
-    flat = flat_channels(covariance)
-    gains = 1 / np.sqrt(np.where(flat, np.inf, covariance.diagonal()))
-    values, vectors = np.linalg.eigh(covariance * np.outer(gains, gains))
+    correlations, gains = _correlations(covariance)
+    alive = gains > 0
+    values, vectors = np.linalg.eigh(correlations)
     kept = values > _RANK_TOLERANCE * values[-1]
     filters = (vectors[:, kept] / np.sqrt(values[kept])).T * gains
-    if kept.sum() < (~flat).sum():  # leave no weight in the null space
+    if kept.sum() < alive.sum():  # leave no weight in the null space
         span = np.linalg.qr(covariance @ filters.T)[0]
-        filters = filters @ span @ span.T * ~flat
+        filters = filters @ span @ span.T * alive
     return filters
 
 
@@ -194,6 +201,4 @@ def backprojection(
 
 def anchor_correlations(covariance: np.ndarray, anchors: list[int]) -> np.ndarray:
     """Give the absolute correlations (anchors, channels); 0 for a flat channel."""
-    flat = flat_channels(covariance)
-    gains = 1 / np.sqrt(np.where(flat, np.inf, covariance.diagonal()))
-    return np.abs(covariance * np.outer(gains, gains))[anchors]
+    return np.abs(_correlations(covariance)[0])[anchors]

@@ -4,8 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._epochs import EpochsLike, Picks
+from .._epochs import EpochsLike
 from .._estimator import ShapedTransformer
+from .._picks import Picks
 
 
 class EpochsToArray(ShapedTransformer):

@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import viz
 from .._checks import check_option
-from .._epochs import EpochsLike, Picks
+from .._epochs import EpochsLike
 from .._estimator import FeatureTransformer
+from .._picks import Picks
 from ..signal._csp import backprojection, source_variances
 from ._contrasts import fit_contrasts
 

@@ -9,8 +9,9 @@ from sklearn.utils import check_random_state
 
 from .. import signal, viz
 from .._checks import check_count, match_channels
-from .._epochs import EpochsLike, Picks
+from .._epochs import EpochsLike
 from .._estimator import EpochsEstimator, ShapedTransformer
+from .._picks import Picks
 from .._progress import Verbose
 from ..signal._batch import map_signals
 from ..signal._emd import make_decomposer

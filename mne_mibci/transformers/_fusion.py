@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from .. import viz
 from .._checks import check_option
-from .._epochs import EpochsLike, Picks
+from .._epochs import EpochsLike
 from .._estimator import ShapedTransformer
+from .._picks import Picks
 from .._progress import Verbose
 from ..signal._complexity import PAIRWISE
 from ..signal._csp import log_variance_shares, outer_components

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from .. import signal
-from .._epochs import EpochsLike, Picks
+from .._epochs import EpochsLike
 from .._estimator import FeatureTransformer
 from .._memo import per_signal
+from .._picks import Picks
 from .._progress import Verbose
 from ._emd import EMDStep
 

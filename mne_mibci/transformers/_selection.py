@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import viz
 from .._checks import check_channel_count, match_channels
-from .._epochs import EpochsLike, Picks
+from .._epochs import EpochsLike
 from .._estimator import ShapedTransformer
+from .._picks import Picks
 from ..signal._csp import (
     anchor_correlations,
     csp_channel_scores,

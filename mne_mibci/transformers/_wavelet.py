@@ -7,8 +7,9 @@ import mne
 import numpy as np
 
 from .. import signal, viz
-from .._epochs import EpochsLike, Picks
+from .._epochs import EpochsLike
 from .._estimator import ShapedTransformer
+from .._picks import Picks
 from .._progress import Verbose
 
 if TYPE_CHECKING:

@@ -17,7 +17,6 @@ def get_axes(
     size: tuple[float, float],
     count: int = 1,
     n_columns: int = 4,
-    **options: Any,
 ) -> list[Axes]:
     """Give the user's axes, or a new grid of ``count`` with ``size`` inches each."""
     if axes is not None:
@@ -33,7 +32,6 @@ def get_axes(
         figsize=(size[0] * n_columns + 0.8, size[1] * n_rows + 0.3),
         layout="constrained",
         squeeze=False,
-        **options,
     )[1].ravel()
     for spare in grid[count:]:
         spare.remove()
