@@ -7,10 +7,12 @@ import tempfile
 import time
 import tracemalloc
 
+import matplotlib.pyplot as plt
 import mne
 import numpy as np
 from _recordings import physionet
 from _speed_work import SFREQ, as_epochs, seconds, trials
+from PyEMD import EMD
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -41,6 +43,7 @@ STEPS = {
         lambda x: signal.emd(x, method="eemd"),
         1 / 72,
     ),
+    "IMFStacker, EMD-signal object": (mi.IMFStacker(method=EMD()), None, 1 / 72),
     "EMDFilter": (mi.EMDFilter(), None, 1),
     "HHTFeatures": (
         mi.HHTFeatures(sfreq=SFREQ),
@@ -52,6 +55,12 @@ STEPS = {
         mi.EntropyFeatures(FURTHER),
         lambda x: signal.entropies(x, FURTHER),
         1 / 36,
+    ),
+    "EntropyFeatures, own function": (mi.EntropyFeatures(np.ptp), None, 1),
+    "FusionFeatures, published": (
+        mi.FusionFeatures(sfreq=SFREQ, scaling="published"),
+        None,
+        1,
     ),
     "FusionFeatures": (mi.FusionFeatures(sfreq=SFREQ), None, 1),
     "EpochsToArray": (mi.EpochsToArray(), None, 1),
@@ -86,13 +95,26 @@ def interfaces():
         "MulticlassCSP.get_sources": lambda: csp.get_sources(epochs),
         "MulticlassCSP.reconstruct": lambda: csp.reconstruct(epochs, "common"),
         "align_epochs": lambda: mi.align_epochs(epochs),
-        "IMFStacker.plot_marginal_spectra": lambda: (
-            mi.IMFStacker()
-            .fit(epochs)
-            .plot_marginal_spectra(epochs, "C3", y, show=False)
-        ),
     }.items():
         yield dict(work=name, trials=len(y), Epochs=1e3 * seconds(call, 0.2))
+
+
+def figures():
+    """Milliseconds to build and draw each figure of the signal steps."""
+    epochs = physionet(13)
+    y, power = epochs.events[:, 2], epochs.get_data().var(axis=2)
+    stacker, fusion = mi.IMFStacker().fit(epochs), mi.FusionFeatures().fit(epochs)
+    for plot, *arguments in [
+        (stacker.plot_imfs, epochs, "C3"),
+        (stacker.plot_hilbert_spectrum, epochs, "C3"),
+        (stacker.plot_marginal_spectra, epochs, "C3"),
+        (mi.WaveletPacketFilter().fit(epochs).plot_nodes,),
+        (fusion.plot_matrix, epochs[0]),
+        (mi.viz.plot_feature_topomaps, power, y, epochs.info),
+    ]:
+        best = seconds(lambda p=plot, a=arguments: p(*a, show=False).canvas.draw(), 0.2)
+        plt.close("all")
+        yield dict(work=plot.__name__, ms=1e3 * best)
 
 
 def once(call):

@@ -20,6 +20,7 @@ SECTIONS = {
         _speed_use.threads,
         _speed_use.live,
         _speed_use.interfaces,
+        _speed_use.figures,
         _speed_use.workflows,
         _speed_targets.sizes,
         _speed_use.growth,

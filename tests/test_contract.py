@@ -9,6 +9,7 @@ import mne
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PyEMD import EMD
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import NotFittedError
 
@@ -22,10 +23,11 @@ ESTIMATORS = [
     mi.IMFStacker(3),
     mi.IMFStacker(2, method="eemd", n_ensembles=2),
     mi.EMDFilter(),
+    mi.EMDFilter((0,), method=EMD(FIXE=1)),
     mi.EMDFilter((0,), method="ceemdan", n_ensembles=2),
     mi.HHTFeatures(),
     mi.EntropyFeatures(order=2),
-    mi.EntropyFeatures(["katz", "hjorth"]),
+    mi.EntropyFeatures(["katz", "hjorth", np.ptp]),
     mi.FusionFeatures(order=2),
     mi.FusionFeatures(order=2, scaling="published"),
     mi.EpochsToArray(),
@@ -48,7 +50,7 @@ KEEPS_UNIT = (
 )
 
 
-@pytest.fixture(params=ESTIMATORS, ids=lambda one: "".join(repr(one).split())[:45])
+@pytest.fixture(params=ESTIMATORS, ids=lambda one: "".join(repr(one).split())[:40])
 def step(request):
     return clone(request.param)
 

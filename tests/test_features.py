@@ -3,6 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PyEMD import EMD
 from scipy import linalg
 from scipy.stats import zscore
 
@@ -131,3 +132,13 @@ def test_names_pick_from_an_array_only_if_it_is_just_those(epochs):
     assert_array_equal(step.fit_transform(three), three)
     with pytest.raises(ValueError, match="an array has no names"):
         step.fit(epochs.get_data())
+
+
+def test_own_methods_and_reduced_rank_on_a_real_recording(real):
+    few = real[:4].pick(["C3", "Cz", "C4"])
+    theirs = mi.IMFStacker(3, method=EMD()).fit_transform(few)
+    assert_allclose(theirs, mi.IMFStacker(3).fit_transform(few), atol=1e-12)
+    ranges = np.ptp(zscore(few.get_data(), axis=2), axis=2)
+    assert_allclose(mi.EntropyFeatures(np.ptp).fit_transform(few), ranges)
+    shares = mi.FusionFeatures(blocks=["csp"]).fit_transform(real.set_eeg_reference())
+    assert np.flatnonzero(~shares[:, 0].any(axis=0)).tolist() == [32]
