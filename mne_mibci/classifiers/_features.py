@@ -3,21 +3,26 @@
 from typing import Any
 
 import numpy as np
-from pyriemann.geometry.base import invsqrtm, logm
+from pyriemann.geometry.base import invsqrtm
 from scipy import stats
 
 from ..signal._bands import trial_blocks
 from ..signal._csp import flat_channels
 
-BANDS = ((8.0, 13.0), (13.0, 20.0), (20.0, 30.0))  # mu, low beta, high beta
-FLANKS = ((4.0, 8.0), (30.0, 40.0))  # where eyes and muscles show; only for the prior
+BANDS = ((8, 11), (11, 14), (14, 20), (20, 26), (26, 32))  # two mu, three beta
+FLANKS = ((4, 8), (32, 40))  # where eyes and muscles show; only for the prior
 
 _SHRINKAGE = 0.07  # of the reference, towards its middle channel's variance
-_FLOOR = 0.1  # added before the matrix log, as one trial's covariance is often singular
+_KNEE = 3.0  # power, relative to the reference, at which the tangent map levels off
 
 
 class TangentFeatures:
-    """Re-centred trials: each channel's log power, and the covariances' logs."""
+    """Re-centred trials: each channel's log power, and a tangent vector.
+
+    The tangent map is ``-inv(C + knee)``. Like the matrix log it turns a gain in
+    power into a nearly linear step, but it is bounded, takes the singular
+    covariances of short trials, and needs no eigendecomposition.
+    """
 
     def __init__(self, mean: np.ndarray) -> None:
         self.flat = flat_channels(mean.sum(axis=0))
@@ -29,9 +34,18 @@ class TangentFeatures:
         shrunk = mean / level + _SHRINKAGE * min(1, n_channels / 64) * self.identity
         self.reference, self.white = shrunk * level, invsqrtm(shrunk) / np.sqrt(level)
         self.rows, self.columns = np.triu_indices(n_channels)
+        #: How often each entry of the triangle stands in the matrix.
+        self.copies = 1 + (self.rows != self.columns)
+
+    def as_matrices(self, triangles: np.ndarray) -> np.ndarray:
+        """Unpack tangent vectors to symmetric matrices."""
+        matrices = np.empty((*triangles.shape[:-1], *self.identity.shape))
+        matrices[..., self.rows, self.columns] = triangles
+        matrices[..., self.columns, self.rows] = triangles
+        return matrices
 
     def __call__(self, covariances: Any, dtype: type = np.float64) -> np.ndarray:
-        """Give (trials, bands, features): the powers, then the logs' upper triangle."""
+        """Give (trials, bands, features): the powers, then the map's upper triangle."""
         n_channels = len(self.flat)
         out: np.ndarray = np.empty(
             (len(covariances), len(BANDS), n_channels + len(self.rows)), dtype
@@ -40,10 +54,10 @@ class TangentFeatures:
             white = self.white @ some[:, : len(BANDS)] @ self.white
             powers = white.diagonal(axis1=2, axis2=3)
             out[block, :, :n_channels] = np.log(np.maximum(powers, 1e-3))
-            # The floor follows a huge trial, whose rounding would otherwise exceed it.
-            floor = _FLOOR + 1e-12 * powers.sum(axis=2)[..., None, None]
-            logs = logm(white + floor * self.identity)
-            out[block, :, n_channels:] = logs[..., self.rows, self.columns]
+            # The knee follows a huge trial, whose rounding would otherwise exceed it.
+            knee = _KNEE + 1e-12 * powers.sum(axis=2)[..., None, None]
+            inverse = np.linalg.inv(white + knee * self.identity)
+            out[block, :, n_channels:] = -_KNEE * inverse[..., self.rows, self.columns]
         return out
 
 
@@ -53,9 +67,10 @@ def channel_prior(mean: np.ndarray) -> np.ndarray:
     Such a channel has more rhythm than eye and muscle activity, and shares its fast
     activity with the others, as the muscles at the rim of the cap do not.
     """
-    mu, low_beta, high_beta, theta, gamma = mean
-    n_channels, tiny = len(mu), 1e-12 * mean.max()
-    both = mu + low_beta + high_beta
+    rhythms, high_beta = mean[:3].sum(axis=0), mean[3:5].sum(axis=0)  # parted at 20 Hz
+    theta, gamma = mean[5:]
+    n_channels, tiny = len(theta), 1e-12 * mean.max()
+    both = rhythms + high_beta
     white = invsqrtm(both / both.trace() + 0.03 / n_channels * np.eye(n_channels))
 
     def local_power(covariance: np.ndarray) -> np.ndarray:
@@ -65,7 +80,7 @@ def channel_prior(mean: np.ndarray) -> np.ndarray:
         return stats.rankdata(values.round(9)) / n_channels  # rounding breaks no tie
 
     flanks = np.sqrt(local_power(theta)) * np.sqrt(local_power(gamma))
-    rhythm = np.log(local_power(mu + low_beta) / flanks)
+    rhythm = np.log(local_power(rhythms) / flanks)
     spreads = np.sqrt((high_beta + gamma).diagonal() + tiny)
     sharing = ((high_beta + gamma) / np.outer(spreads, spreads)).mean(axis=0)
     # A small montage was chosen with care already, so its weights are nearly equal.

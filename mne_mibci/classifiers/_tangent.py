@@ -12,17 +12,19 @@ from ._features import BANDS, TangentFeatures, channel_prior
 _OUTLIER = 2.0  # a trial is pulled in to this many times the median distance
 _RIDGE = 3.0  # against a total variance of 1; fixed, so it fades as trials are added
 _POWER_WEIGHT = 0.4  # the powers' view overfits more, so its scores count for less
+_FOCUS_WEIGHT = 0.3  # likewise for the view along the strongest spatial filters
 _OTHERS = 0.5  # weight of the mean of other people's models
 _BLOCK = 2**21  # feature values handled at once
 
 
 class TangentModel:
-    """The sum of two ridge classifiers on re-centred band covariances.
+    """The sum of three ridge classifiers on re-centred band covariances.
 
     One reads the channels' log powers, each weighted by how well it separates the
-    classes, and finds a strong effect anywhere. The other reads the whole tangent
-    vector, weighted by a prior over channels, and gathers weak effects. They are
-    fitted apart, or the first would explain the training trials away.
+    classes, and finds a strong effect anywhere. The second reads the whole tangent
+    vector, weighted by a prior over channels, and gathers weak effects. The third
+    reads it along the few spatial filters on which the classes differ most. They
+    are fitted apart, or one would explain the training trials away.
     """
 
     def __init__(self, covariances: Any, codes: np.ndarray) -> None:
@@ -74,15 +76,10 @@ class TangentModel:
 
     def rank_channels(self) -> np.ndarray:
         """Order the channels by how much the class differences need them."""
-        features, n_channels = self.features, len(self.prior)
+        features = self.features
         trust = 0.2 + 0.8 * self.prior  # a strong effect can win anywhere
-        offsets = self._class_offsets()[..., n_channels:]
-        squares = np.zeros((*offsets.shape[:2], n_channels, n_channels))
-        squares[..., features.rows, features.columns] = offsets
-        squares[..., features.columns, features.rows] = offsets
-        squares *= np.sqrt(np.outer(trust, trust))
-        # Squaring favours the few strong directions over the many noisy ones.
-        filters = np.concatenate(squares @ squares @ features.white, axis=1)
+        strongest = self._strongest(self._class_offsets(), trust)
+        filters = np.concatenate(strongest @ features.white, axis=1)
         ranking = eliminate_channels(features.reference, filters)
         return ranking[np.argsort(features.flat[ranking], kind="stable")]
 
@@ -105,6 +102,15 @@ class TangentModel:
         means = self._class_means(np.arange(len(self.codes)))
         return means - means.mean(axis=0)
 
+    def _strongest(self, offsets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Give the cubes of the offsets' tangent matrices, with channels weighted.
+
+        Cubing keeps eigenvectors and signs, and lets the many noisy directions fade.
+        """
+        matrices = self.features.as_matrices(offsets[..., len(weights) :])
+        matrices *= np.sqrt(np.outer(weights, weights))
+        return matrices @ matrices @ matrices
+
     def _class_means(self, rows: np.ndarray) -> np.ndarray:
         members = np.zeros((self.n_classes, len(self.codes)), np.float32)
         members[self.codes[rows], rows] = (
@@ -113,20 +119,48 @@ class TangentModel:
         return np.tensordot(members, self.training, 1).astype(float)
 
     def _solve(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Fit both views on some of the training trials."""
-        codes, n = self.codes[rows], len(self.prior)
-        first, second = self.features.rows, self.features.columns
-        mean = self._class_means(rows).mean(axis=0)
-        powers = self.training[..., :n]
-        separation = _f_ratios(powers[rows].astype(float), codes)
-        # An entry off the diagonal stands for two in the matrix.
-        expected = self.prior[first] * self.prior[second] * (1 + (first != second))
-        views = [
-            _POWER_WEIGHT * _ridge(powers, rows, codes, mean[:, :n], separation),
-            _ridge(self.training[..., n:], rows, codes, mean[:, n:], expected),
-        ]
-        coef = np.concatenate(views, axis=1) + self.borrowed
+        """Fit the views on some of the training trials, and add up their weights."""
+        means, n = self._class_means(rows), len(self.prior)
+        mean = means.mean(axis=0)
+        coef = self.borrowed.copy()
+        coef[:, :n] += _POWER_WEIGHT * self._power_view(rows, mean[:, :n])
+        coef[:, n:] += self._whole_view(rows, mean[:, n:])
+        coef += _FOCUS_WEIGHT * self._focused_view(rows, means)
         return coef, -_project(mean[None], coef)[0]
+
+    def _power_view(self, rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        """Read each power as it is, and relative to the head's, which drifts."""
+        n, codes = len(self.prior), self.codes[rows]
+        relative = np.eye(n) - self.prior[:, None] / self.prior.sum()
+        both = np.hstack([np.eye(n), relative])
+        powers = (self.training[rows, :, :n] - mean) @ both
+        return both @ _ridge_of_centred(powers, codes, _f_ratios(powers, codes))
+
+    def _whole_view(self, rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        first, second = self.features.rows, self.features.columns
+        expected = self.prior[first] * self.prior[second] * self.features.copies
+        tangents = self.training[..., len(self.prior) :]
+        return _ridge(tangents, rows, self.codes[rows], mean, expected)
+
+    def _focused_view(self, rows: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """Read one number for each class: the likeness to its strongest directions."""
+        features, n, mean = self.features, len(self.prior), means.mean(axis=0)
+        cubes = self._strongest(means - mean, self.prior)
+        cubes *= np.sqrt(np.outer(self.prior, self.prior))
+        axes = np.zeros((*mean.shape, self.n_classes))
+        axes[:, n:] = np.moveaxis(cubes[..., features.rows, features.columns], 0, 2)
+        axes[:, n:] *= features.copies[:, None]
+        axes /= np.abs(axes).max() or 1.0
+        likeness = _project(self.training, axes.astype(np.float32))[rows]
+        likeness = likeness - _project(mean[None], axes)
+        return axes @ _ridge_of_centred(likeness[:, None], self.codes[rows], 1.0)[0]
+
+
+def _ridge_of_centred(
+    features: np.ndarray, codes: np.ndarray, variances: np.ndarray | float
+) -> np.ndarray:
+    everyone, origin = np.arange(len(codes)), np.zeros(features.shape[1:])
+    return _ridge(features, everyone, codes, origin, variances)
 
 
 def _ridge(
@@ -134,7 +168,7 @@ def _ridge(
     rows: np.ndarray,
     codes: np.ndarray,
     mean: np.ndarray,
-    variances: np.ndarray,
+    variances: np.ndarray | float,
 ) -> np.ndarray:
     """Fit a ridge with these prior variances of its weights; classes count alike."""
     gains = np.sqrt(np.broadcast_to(variances, mean.shape))

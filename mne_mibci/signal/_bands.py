@@ -1,5 +1,6 @@
 """Covariances within frequency bands, and their re-centring."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,7 +12,8 @@ from scipy import fft
 from .._checks import check_band, check_length
 from ._csp import centred_slices, whitener
 
-_BLOCK = 32  # trials
+_BLOCK = 2**18  # covariance entries handled at once, which stay in cache
+_LEAST_SECONDS = 0.25
 
 
 @lru_cache(maxsize=16)
@@ -32,15 +34,16 @@ def band_covariances(
     n_times = x.shape[-1]
     for low, high in bands:
         check_band(low, high, sfreq)
+    check_length(n_times, math.ceil(_LEAST_SECONDS * sfreq), "Band power")
     narrowest = min(high - low for low, high in bands)
-    check_length(n_times, int(np.ceil(sfreq / narrowest)), f"A {narrowest:g} Hz band")
-    edges = np.ceil(np.multiply(bands, n_times / sfreq) - 1e-6).astype(int)
-    window = _taper(n_times) * (np.sqrt(2) / n_times)
+    n_fft = max(n_times, math.ceil(sfreq / narrowest))  # a bin in every band
+    edges = np.ceil(np.multiply(bands, n_fft / sfreq) - 1e-6).astype(int)
+    window = _taper(n_times) * math.sqrt(2 / (n_times * n_fft))
     out = np.empty((len(x), len(bands), x.shape[1], x.shape[1]))
     for rows, centred in centred_slices(x):
         centred *= window
-        parts = fft.rfft(centred).view(np.float64)  # real and imaginary, in turn
-        for band, (first, stop) in enumerate(2 * edges):
+        parts = fft.rfft(centred, n_fft).view(np.float64)  # real and imaginary, in turn
+        for band, (first, stop) in enumerate((2 * edges).tolist()):
             bins = parts[..., first:stop]
             np.matmul(bins, bins.swapaxes(1, 2), out=out[rows, band])
     return out
@@ -54,6 +57,11 @@ class LazyCovariances:
     sfreq: float
     bands: Sequence[tuple[float, float]]
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the array that this stands for."""
+        return len(self.x), len(self.bands), self.x.shape[1], self.x.shape[1]
+
     def __len__(self) -> int:
         return len(self.x)
 
@@ -63,8 +71,9 @@ class LazyCovariances:
 
 def trial_blocks(covariances: Any) -> Iterator[tuple[slice, np.ndarray]]:
     """Yield an array's or `LazyCovariances`' trials, a few at a time."""
-    for first in range(0, len(covariances), _BLOCK):
-        block = slice(first, first + _BLOCK)
+    step = max(1, _BLOCK // math.prod(covariances.shape[1:]))
+    for first in range(0, len(covariances), step):
+        block = slice(first, first + step)
         yield block, covariances[block]
 
 
