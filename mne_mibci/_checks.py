@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence, Sized
+from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -61,15 +62,29 @@ def check_channel_count(n_channels: Any, n_available: int) -> int:
 
 
 def as_real_array(x: ArrayLike) -> np.ndarray:
-    """Give a contiguous float64 array, copying only if needed."""
-    array = np.asarray(x)
+    """Give an array of real numbers, of whichever type they are."""
+    first = x[0] if isinstance(x, list | tuple) and x else x
+    if hasattr(first, "ch_names"):  # NumPy would unpack it, stim channel and all
+        raise TypeError(
+            f"Expected an array, got {type(first).__name__}. Pass "
+            "epochs.get_data('data'), or use the transformers, which take Epochs."
+        )
+    if np.ma.is_masked(x):
+        place = np.argwhere(np.ma.asarray(x).mask)[0].tolist()
+        raise ValueError(f"The sample at {place} is masked. Repair or drop it.")
+    try:
+        array = np.asarray(x)
+    except ValueError as error:
+        raise ValueError("The signals differ in shape. Crop them alike.") from error
     if array.dtype.kind not in "biuf":
         raise TypeError(f"Signals must be real numbers, got dtype {array.dtype}.")
-    return np.asarray(array, dtype=np.float64, order="C")
+    return array
 
 
 def first_non_finite(x: np.ndarray) -> tuple[int, ...] | None:
     """Give the index of the first NaN or infinity, if there is one."""
+    if x.dtype.kind != "f":
+        return None
     with np.errstate(over="ignore", invalid="ignore"):
         if np.isfinite(np.vecdot(x, x).sum()):  # the quickest pass; no temporary
             return None
@@ -80,7 +95,7 @@ def first_non_finite(x: np.ndarray) -> tuple[int, ...] | None:
 
 
 def check_signals(x: ArrayLike) -> np.ndarray:
-    """Give finite float64 signals of shape (..., n_times)."""
+    """Give finite real signals of shape (..., n_times), of whichever type they are."""
     signals = as_real_array(x)
     if signals.ndim == 0 or signals.size == 0:
         raise ValueError(f"Expected signals (..., n_times), got shape {signals.shape}.")
@@ -117,9 +132,14 @@ def check_labels(y: ArrayLike, n_trials: int) -> np.ndarray:
 
 def encode_classes(y: ArrayLike, n_trials: int) -> tuple[np.ndarray, np.ndarray]:
     """Give the sorted classes and each trial's index into them."""
-    classes, codes, counts = np.unique(
-        check_labels(y, n_trials), return_inverse=True, return_counts=True
-    )
+    labels = check_labels(y, n_trials)
+    try:
+        classes = np.unique(labels)
+    except TypeError as error:
+        kinds = sorted({type(label).__name__ for label in labels})
+        raise TypeError(f"The labels mix the types {kinds}. Use one.") from error
+    codes = classes.searchsorted(labels)
+    counts = np.bincount(codes)
     if len(classes) < 2:
         raise ValueError(
             f"At least two classes are needed, but y holds only one class: "
@@ -133,37 +153,36 @@ def encode_classes(y: ArrayLike, n_trials: int) -> tuple[np.ndarray, np.ndarray]
     return classes, codes
 
 
+@lru_cache(maxsize=4096)
 def electrode_key(name: str) -> str:
     """Reduce spellings such as ``Fc5.``, ``EEG-C3`` or ``EEG CZ-Ref`` to one."""
     key = re.sub(r"^eeg[\s:_-]+", "", name.strip().lower())
     return re.sub(r"[\s_-]+(ref|avg|le|ar)$", "", key).strip(". ")
 
 
+def find_channel(
+    name: str, names: Sequence[str], taken: Sequence[str] = ()
+) -> str | None:
+    """Give the spelling of ``name`` in ``names``; those ``taken`` mean themselves."""
+    if name in names:
+        return name
+    key = electrode_key(name)
+    alike = [one for one in names if electrode_key(one) == key and one not in taken]
+    if len(alike) > 1:
+        raise ValueError(
+            f"Channel {name!r} is ambiguous: it matches {alike}. Rename one."
+        )
+    return alike[0] if alike else None
+
+
 def match_channels(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
     """Find each wanted channel in ``names``, exactly or else by `electrode_key`."""
-    exact = {name: index for index, name in enumerate(names)}
-    found, missing = [], []
-    for name in wanted:
-        if name in exact:
-            found.append(exact[name])
-            continue
-        key = electrode_key(name)
-        alike = [
-            other
-            for other in names
-            if electrode_key(other) == key and other not in wanted
-        ]
-        if len(alike) > 1:
-            raise ValueError(
-                f"Channel {name!r} is ambiguous: it matches {alike}. Rename one."
-            )
-        if alike:
-            found.append(exact[alike[0]])
-        else:
-            missing.append(name)
-    if missing:
+    place = {name: index for index, name in enumerate(names)}
+    found = [n if n in place else find_channel(n, names, wanted) for n in wanted]
+    if None in found:
+        missing = [n for n, own in zip(wanted, found, strict=True) if own is None]
         raise ValueError(
             f"Channels {missing} are missing from the data, which has: "
             f"{', '.join(names)}."
         )
-    return found
+    return [place[name] for name in found if name is not None]

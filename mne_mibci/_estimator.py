@@ -1,7 +1,8 @@
 """What all our estimators share: the input contract, in scikit-learn's terms."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import mne
 import numpy as np
@@ -11,10 +12,30 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._checks import check_label_count, check_labels, encode_classes
-from ._epochs import EpochsLike, Trials, read_again, read_events, read_first
+from ._epochs import EpochsLike, read_again, read_first, read_labels
 from ._picks import Picks
+from ._stack import Signals
+from ._trials import Trials
 
 _UNIT_JUMP = 300  # beyond any change of session, short of the 1000 from V to mV
+
+
+_Method = TypeVar("_Method", bound=Callable)
+
+
+def all_or_nothing(fit: _Method) -> _Method:
+    """Undo a fit that fails, which would leave new channels beside old weights."""
+
+    @wraps(fit)
+    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        before = dict(vars(self))
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(_Method, guarded)
 
 
 class EpochsEstimator(BaseEstimator):
@@ -69,15 +90,15 @@ class EpochsEstimator(BaseEstimator):
         sfreq = getattr(self, "sfreq", None)
         trials, self.layout_ = read_first(X, self.picks, sfreq, self._takes_planes)
         if y is not None:
-            check_label_count(y, len(trials.data))
+            check_label_count(y, len(trials))
         if self._learns_scale:
-            self._channel_ranges = _channel_ranges(trials.data)
+            self._channel_ranges = _channel_ranges(trials.stack)
         return trials
 
     def _read_classes(self, trials: Trials, y: ArrayLike | None) -> np.ndarray:
         """Record ``classes_``, and give each trial's index into them."""
         labels = trials.event_names() if y is None else y
-        self.classes_, codes = encode_classes(labels, len(trials.data))
+        self.classes_, codes = encode_classes(labels, len(trials))
         return codes
 
     def _read(
@@ -88,7 +109,7 @@ class EpochsEstimator(BaseEstimator):
         trials = read_again(X, self.layout_, keep, self._takes_planes)
         if self._learns_scale:
             fitted = self._channel_ranges[slice(None) if keep is None else keep]
-            self._check_unit(_channel_ranges(trials.data), fitted)
+            self._check_unit(_channel_ranges(trials.stack), fitted)
         return trials
 
     @property
@@ -119,7 +140,7 @@ def _middle(values: np.ndarray) -> np.ndarray:
     return np.sort(values, axis=0)[(len(values) - 1) // 2]
 
 
-def _channel_ranges(data: np.ndarray) -> np.ndarray:
+def _channel_ranges(data: Signals) -> np.ndarray:
     """Give each channel's typical peak-to-peak range, from up to 32 trials."""
     ranges = np.ptp(data[:: -(-len(data) // 32)], axis=-1)
     return _middle(ranges.max(axis=1) if ranges.ndim == 3 else ranges)
@@ -134,7 +155,7 @@ class EpochsClassifier(ClassifierMixin, EpochsEstimator):
         """Give the accuracy against ``y``, or else against the event names."""
         predicted = self.predict(X)
         if y is None:
-            y = read_events(X).labels_like(self.classes_)
+            y = read_labels(X, self.classes_)
         labels, classes = check_labels(y, len(predicted)), self.classes_.tolist()
         if not set(labels.tolist()) & set(classes):
             raise ValueError(

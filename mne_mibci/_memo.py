@@ -7,6 +7,8 @@ from contextvars import ContextVar
 
 import numpy as np
 
+from ._stack import Signals
+
 _STORE: ContextVar[dict | None] = ContextVar("store", default=None)
 
 
@@ -21,7 +23,7 @@ def remembering(store: dict) -> Iterator[None]:
 
 
 def per_signal(
-    compute: Callable[[np.ndarray], np.ndarray], data: np.ndarray, recipe: Hashable
+    compute: Callable[[Signals], np.ndarray], data: Signals, recipe: Hashable
 ) -> np.ndarray:
     """Map signals (..., times) to values (..., n), reusing what is remembered.
 

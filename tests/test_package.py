@@ -11,13 +11,15 @@ import pytest
 import mne_mibci as mi
 
 ROOT = Path(mi.__file__).parent
-BASICS = {"_checks", "_progress"}
-BOUNDARY = BASICS | {"_picks", "_epochs", "_estimator"}
+BASICS = {"_checks", "_progress", "_stack"}
+BOUNDARY = BASICS | {"_picks", "_trials", "_epochs", "_estimator"}
 STEPS = BOUNDARY | {"_memo", "signal", "viz", "transformers"}
 MAY_IMPORT = {
-    **dict.fromkeys(["__init__", "_checks", "_progress", "_memo"], frozenset()),
-    **dict.fromkeys(["signal", "viz", "datasets", "_picks"], BASICS),
-    "_epochs": BASICS | {"_picks"},
+    **dict.fromkeys(["__init__", "_checks", "_progress", "_stack"], frozenset()),
+    **dict.fromkeys(
+        ["signal", "viz", "datasets", "_picks", "_trials", "_memo"], BASICS
+    ),
+    "_epochs": BASICS | {"_picks", "_trials"},
     "_estimator": BOUNDARY,
     "models": BOUNDARY,
     "transformers": STEPS,

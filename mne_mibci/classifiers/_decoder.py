@@ -10,8 +10,9 @@ from scipy.special import softmax
 from .. import viz
 from .._checks import check_channel_count, encode_classes
 from .._epochs import EpochsLike, read_again
-from .._estimator import EpochsClassifier
+from .._estimator import EpochsClassifier, all_or_nothing
 from .._picks import Picks
+from .._stack import Signals
 from ..signal._bands import LazyCovariances, trial_blocks
 from ..transformers._contrasts import warn_of_flat
 from ..transformers._selection import ChannelChoice
@@ -78,6 +79,7 @@ class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
         self.picks = picks
         self.sfreq = sfreq
 
+    @all_or_nothing
     def fit(self, X: EpochsLike, y: ArrayLike | None = None) -> Self:
         """Learn from labels ``y``, or else from the event names."""
         trials = self._read_fit(X)
@@ -85,11 +87,11 @@ class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
         count = n_given = len(self.ch_names_)
         if self.n_channels is not None:
             count = check_channel_count(self.n_channels, n_given)
-        model = self._fit_model(trials.data, codes)
+        model = self._fit_model(trials.stack, codes)
         warn_of_flat(model.features.flat, self.ch_names_)
         self._choose(model.rank_channels(), count)
         if count < n_given:
-            model = self._fit_model(trials.data[:, self._support], codes)
+            model = self._fit_model(trials.stack.with_channels(self._support), codes)
         if self.others is not None:
             model.borrow(
                 [self._fit_model(*self._read_other(one)) for one in self.others]
@@ -103,7 +105,7 @@ class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
 
     def predict_proba(self, X: EpochsLike) -> np.ndarray:
         """Give probabilities (n_epochs, n_classes), with classes equally likely."""
-        data = self._read(X, self.get_support(indices=True)).data
+        data = self._read(X, self.get_support(indices=True)).stack
         covariances = LazyCovariances(data, self._rate(), BANDS)
         scores = [self._model.decide(some) for _, some in trial_blocks(covariances)]
         return softmax(self._sharpness * np.concatenate(scores), axis=1)
@@ -125,17 +127,17 @@ class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
             show=show,
         )
 
-    def _fit_model(self, data: np.ndarray, codes: np.ndarray) -> TangentModel:
+    def _fit_model(self, data: Signals, codes: np.ndarray) -> TangentModel:
         return TangentModel(LazyCovariances(data, self._rate(), BANDS + FLANKS), codes)
 
-    def _read_other(self, other: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _read_other(self, other: Any) -> tuple[Signals, np.ndarray]:
         X, y = other if isinstance(other, tuple) else (other, None)
         trials = read_again(X, self.layout_, self._support)
         labels = trials.labels_like(self.classes_) if y is None else y
-        classes, codes = encode_classes(labels, len(trials.data))
+        classes, codes = encode_classes(labels, len(trials))
         if classes.tolist() != self.classes_.tolist():
             raise ValueError(
                 f"A recording in others has classes {classes.tolist()}, but the fit "
                 f"has {self.classes_.tolist()}. Pass it as (epochs, y) with those."
             )
-        return trials.data, codes
+        return trials.stack, codes

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .._checks import check_length
 from .._epochs import EpochsLike
-from .._estimator import EpochsClassifier
+from .._estimator import EpochsClassifier, all_or_nothing
 from .._picks import Picks
 from ..signal._csp import log_variance_shares
 from ..transformers._contrasts import fit_contrasts
@@ -48,6 +48,7 @@ class CSPVarianceClassifier(EpochsClassifier):
         self.n_pairs = n_pairs
         self.picks = picks
 
+    @all_or_nothing
     def fit(self, X: EpochsLike, y: ArrayLike | None = None) -> Self:
         """Learn the filters from labels ``y``, or else from the event names."""
         csp = fit_contrasts(self, self._read_fit(X), y, self.contrasts, self.n_pairs)
@@ -63,7 +64,7 @@ class CSPVarianceClassifier(EpochsClassifier):
 
     def predict(self, X: EpochsLike) -> np.ndarray:
         """Give each trial's label."""
-        data = self._read(X).data
+        data = self._read(X).stack
         check_length(data.shape[-1], 2, "A variance")
         shares = np.exp(log_variance_shares(self.filters_, data))
         half = shares.shape[-1] // 2

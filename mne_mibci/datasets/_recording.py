@@ -9,7 +9,7 @@ import numpy as np
 
 # Readers call these channels EEG when the format has no types.
 _TYPE_MARKS = {"eog": "eog", "emg": "emg", "ecg": "ecg", "ekg": "ecg"}
-_STIM_NAMES = ("sti", "trig", "status", "marker", "event")
+_STIM_NAMES = ("sti", "trig", "trg", "status", "marker", "event")
 
 
 def _truncation_warning(path: Path) -> str:

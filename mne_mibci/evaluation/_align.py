@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike
 
 from .._epochs import EpochsLike, read_first
 from .._picks import Picks
-from ..signal._bands import recentring
+from .._stack import trial_slices
+from ..signal._bands import recentring, trial_covariances
 from ._splits import find_groups
 
 _SPREAD = 1e-5  # volts, so that the result still looks like EEG to MNE
@@ -49,10 +50,18 @@ def align_epochs(
         find_groups(trials, groups, (level,))[0] for level in ("subject", "session")
     ]
     codes = [np.unique(key, return_inverse=True)[1] for key in keys if key is not None]
-    days = np.column_stack([np.zeros(len(trials.data), int), *codes])
-    aligned = np.empty(trials.data.shape)
-    for day in np.unique(days, axis=0):
-        rows = (days == day).all(axis=1)
-        own = trials.data[rows]
-        aligned[rows] = _SPREAD * recentring(own) @ own
+    days = np.column_stack([np.zeros(len(trials), int), *codes])
+    _, day_of, sizes = np.unique(days, axis=0, return_inverse=True, return_counts=True)
+    if sizes.min() < 2:
+        raise ValueError(
+            f"Trial {np.argmax(day_of == sizes.argmin())} is alone in its group, and "
+            "whitening it by itself would erase its class. Align whole recordings."
+        )
+    covariances = trial_covariances(trials.stack)
+    whiteners = _SPREAD * np.stack(
+        [recentring(covariances[day_of == day]) for day in range(len(sizes))]
+    )
+    aligned = np.empty(trials.stack.shape)
+    for rows, some in trial_slices(trials.stack):
+        np.matmul(whiteners[day_of[rows]], some, out=aligned[rows])
     return trials.wrap(aligned)

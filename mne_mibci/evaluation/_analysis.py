@@ -104,12 +104,11 @@ def analyse(
     count = check_channel_count(
         default if n_channels is None else n_channels, len(names)
     )
-    wide = task.trials.wrap(task.trials.data)
+    wide = task.trials.chosen()
     if isinstance(wide, np.ndarray):
         wide = mne.EpochsArray(
             wide, mne.create_info(names, task.rate(), "eeg"), verbose="error"
         )
-    wide.info["bads"] = []  # any that are left were picked on purpose
     decoder = MIDecoder().fit(wide, y)
     narrow = wide.copy().filter(
         8, 30, "all", method="iir", iir_params=_BUTTERWORTH, verbose="error"

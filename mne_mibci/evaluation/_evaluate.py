@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import check_count
-from .._epochs import EpochsLike
+from .._epochs import EpochsLike, join_parts
 from .._picks import Picks
 from .._progress import Verbose
 from ._fitting import name_estimators, predict_folds, run_shared_steps, takes_epochs
@@ -96,9 +96,9 @@ def _whole_input(task: LabelledTrials, picks: Picks) -> Any:
     if not trials.parts:
         return trials.data
     if picks is not None:
-        return trials.wrap(trials.data)
+        return trials.chosen()
     # Every channel stays where a step's own picks expect it.
-    return trials.parts[0] if len(trials.parts) == 1 else trials.joined()
+    return trials.parts[0] if len(trials.parts) == 1 else join_parts(trials.parts)
 
 
 def _shuffled(task: LabelledTrials, rng: np.random.Generator) -> np.ndarray:

@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from .._estimator import EpochsEstimator
 from .._memo import remembering
 from .._progress import Verbose, progress
+from .._trials import take_rows
 from ._splits import Fold
 
 
@@ -92,9 +93,5 @@ def _predict_fold(
 ) -> np.ndarray:
     train, test = fold
     with remembering(store):
-        fitted = clone(estimator).fit(_take(X, train), y[train])
-        return np.asarray(fitted.predict(_take(X, test)))
-
-
-def _take(X: Any, rows: np.ndarray) -> Any:
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+        fitted = clone(estimator).fit(take_rows(X, train), y[train])
+        return np.asarray(fitted.predict(take_rows(X, test)))

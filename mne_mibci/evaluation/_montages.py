@@ -42,7 +42,7 @@ class MontageTester:
             return TangentModel(self.covariances[rows], codes).rank_channels()
         # The ranking does not depend on the count, and the channels are picked already.
         ranker = clone(selector).set_params(n_channels=1, picks=slice(None))
-        return ranker.fit(self.task.trials.take(rows), self.task.y[rows]).ranking_
+        return ranker.fit(self.task.trials.chosen(rows), self.task.y[rows]).ranking_
 
     def hits(
         self, train: np.ndarray, test: np.ndarray, channels: Sequence[int] | np.ndarray
@@ -56,6 +56,6 @@ class MontageTester:
             model = TangentModel(covariances[train], task.codes[train])
             return model.decide(covariances[test]).argmax(axis=1) == task.codes[test]
         few = task.trials.with_channels(kept)
-        take = few.take if takes_epochs(self.estimator) else few.data.__getitem__
+        take = few.chosen if takes_epochs(self.estimator) else few.data.__getitem__
         fitted = clone(self.estimator).fit(take(train), task.y[train])
         return fitted.predict(take(test)) == task.y[test]

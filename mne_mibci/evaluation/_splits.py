@@ -1,5 +1,6 @@
 """Labelled trials, and splits of them that do not leak."""
 
+import warnings
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
@@ -10,8 +11,9 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import GroupKFold, LeaveOneGroupOut, StratifiedKFold
 
 from .._checks import check_count, encode_classes
-from .._epochs import EpochsLike, Trials, read_first
+from .._epochs import EpochsLike, read_first
 from .._picks import Picks
+from .._trials import Trials
 
 Fold = tuple[np.ndarray, np.ndarray]
 
@@ -39,9 +41,9 @@ def find_groups(
             f"groups={groups!r} is not a metadata column; those are: {list(columns)}."
         )
     found = np.asarray(columns[groups] if isinstance(groups, str) else groups)
-    if found.shape != (len(trials.data),) or pd.isna(found).any():
+    if found.shape != (len(trials),) or pd.isna(found).any():
         raise ValueError(
-            f"groups needs a value for each of the {len(trials.data)} trials, with "
+            f"groups needs a value for each of the {len(trials)} trials, with "
             f"none missing; got shape {found.shape}."
         )
     return found, groups if isinstance(groups, str) else "group"
@@ -60,7 +62,7 @@ class LabelledTrials:
     ) -> None:
         self.trials, self.layout = read_first(epochs, picks, sfreq)
         labels = self.trials.event_names() if y is None else y
-        self.classes, self.codes = encode_classes(labels, len(self.trials.data))
+        self.classes, self.codes = encode_classes(labels, len(self.trials))
         self.y = self.classes[self.codes]
         self.groups, self.group_name = find_groups(self.trials, groups)
         self.overlaps = _shared_samples(self.trials.data)
@@ -83,8 +85,9 @@ class LabelledTrials:
         everyone = np.arange(len(self.y))
         if cv is not None and not isinstance(cv, int | np.integer):
             if hasattr(cv, "split"):
-                takes_groups = "Group" in type(cv).__name__
-                cv = cv.split(everyone, self.y, self.groups if takes_groups else None)
+                with warnings.catch_warnings():  # the groups may be our own finding
+                    warnings.filterwarnings("ignore", "The groups parameter is ignored")
+                    cv = list(cv.split(everyone, self.y, self.groups))
             folds = [(everyone[train], everyone[test]) for train, test in cv]
             words = f"{len(folds)} given folds"
         elif self.groups is None:

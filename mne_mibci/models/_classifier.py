@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_count, check_positive
 from .._epochs import EpochsLike
-from .._estimator import EpochsClassifier
+from .._estimator import EpochsClassifier, all_or_nothing
 from .._picks import Picks
 from .._progress import Verbose
 from ._building import Module, build_module, split_module
@@ -115,6 +115,7 @@ class NetClassifier(EpochsClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
+    @all_or_nothing
     def fit(self, X: EpochsLike, y: ArrayLike | None = None) -> Self:
         """Train a new network.
 
@@ -131,8 +132,6 @@ class NetClassifier(EpochsClassifier):
         self : NetClassifier
             The fitted classifier.
         """
-        if hasattr(self, "net_"):
-            del self.net_  # a fit that fails leaves no old network in use
         kind, settings = split_module(self.module, self.module_params)
         is_signal = not getattr(kind, "takes_features", False)
         n_segments = check_count("n_segments", self.n_segments)
@@ -143,15 +142,15 @@ class NetClassifier(EpochsClassifier):
         trials = self._read_fit(X)
         codes = self._read_classes(trials, y)
         batch_size, n_passes = plan_passes(len(codes), self.batch_size, self.n_passes)
-        self._trial_shape = trials.data.shape[1:]
-        self._scaling = Scaling.learn(trials.data, by_channel=is_signal)
+        self._trial_shape = trials.stack.shape[1:]
+        self._scaling = Scaling.learn(trials.stack, by_channel=is_signal)
         with seeded_torch(int(rng.integers(2**63))):
             module = build_module(
                 kind, settings, self.layout_, self._trial_shape, len(self.classes_)
             )
             self.net_ = train(
                 module,
-                self._scaling.apply(trials.data),
+                self._scaling.apply(trials.stack),
                 codes,
                 rates=learning_rates(lr, n_passes),
                 batch_size=batch_size,
@@ -176,7 +175,7 @@ class NetClassifier(EpochsClassifier):
         scaled : array of float32, shape (n_epochs, [n_imfs,] n_channels, n_times)
             The trials, free of their unit.
         """
-        data = self._read(X).data
+        data = self._read(X).stack
         if data.shape[1:] != self._trial_shape:
             raise ValueError(
                 f"The network was fitted on trials of shape {self._trial_shape}, got "
@@ -258,9 +257,6 @@ class NetClassifier(EpochsClassifier):
         """The mean training loss of each pass."""
         check_is_fitted(self)
         return np.array(self.net_.history[:, "train_loss"])
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "net_")
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())

@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from .._stack import Signals, trial_slices
+
 _LOUDEST = 3.0  # the largest RMS that a trial keeps, in units of the typical one
 _FLAT = 1e-12  # a spread this far below the data's size is rounding error
 
@@ -17,7 +19,7 @@ class Scaling:
     gain: np.ndarray
 
     @classmethod
-    def learn(cls, data: np.ndarray, by_channel: bool) -> Self:
+    def learn(cls, data: Signals, by_channel: bool) -> Self:
         """Take medians over trials, which an artefact does not move.
 
         A channel's planes share one gain, so that IMFs still add up to their signal
@@ -25,8 +27,11 @@ class Scaling:
         too, which keeps the weights that the rows of a feature matrix were given.
         """
         within = (-1,) if by_channel else (-2, -1)
-        offset = np.median(data.mean(axis=within, keepdims=True), axis=0)
-        power = _power(data - offset, within)
+        means = [some.mean(within, keepdims=True) for _, some in trial_slices(data)]
+        offset = np.median(np.concatenate(means), axis=0)
+        power = np.concatenate(
+            [_power(some - offset, within) for _, some in trial_slices(data)]
+        )
         # Trials in which a channel is flat say nothing about its size.
         spread = np.sqrt(np.ma.median(np.ma.masked_equal(power, 0), axis=0).filled(0))
         alive = spread > _FLAT * np.maximum(spread.max(), abs(offset).max(axis=0))
@@ -34,13 +39,15 @@ class Scaling:
             raise ValueError("Every channel is flat: there is nothing to learn from.")
         return cls(offset, alive / np.where(alive, spread, 1))
 
-    def apply(self, data: np.ndarray) -> np.ndarray:
+    def apply(self, data: Signals) -> np.ndarray:
         """Give scaled float32 trials, with the loudest turned down."""
-        scaled = (data - self.offset) * self.gain
-        # Left as it is, one artefact would set the statistics of batch norm.
-        loudness = np.sqrt(_power(scaled, (-2, -1)))
-        scaled *= _LOUDEST / np.maximum(loudness, _LOUDEST)
-        return scaled.astype(np.float32)
+        out = np.empty(data.shape, np.float32)
+        for rows, some in trial_slices(data):
+            scaled = (some - self.offset) * self.gain
+            # Left as it is, one artefact would set the statistics of batch norm.
+            loudness = np.sqrt(_power(scaled, (-2, -1)))
+            out[rows] = scaled * (_LOUDEST / np.maximum(loudness, _LOUDEST))
+        return out
 
 
 def _power(data: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from .._checks import check_band, check_length
+from .._checks import check_length
+from .._stack import Signals
 from ._csp import centred_slices, whitener
 
 _BLOCK = 2**18  # covariance entries handled at once, which stay in cache
@@ -24,7 +25,7 @@ def _taper(n_times: int) -> np.ndarray:
 
 
 def band_covariances(
-    x: np.ndarray, sfreq: float, bands: Sequence[tuple[float, float]]
+    x: Signals, sfreq: float, bands: Sequence[tuple[float, float]]
 ) -> np.ndarray:
     """Give covariances (trials, bands, channels, channels) of checked trials.
 
@@ -32,8 +33,12 @@ def band_covariances(
     all bands and nothing is filtered.
     """
     n_times = x.shape[-1]
-    for low, high in bands:
-        check_band(low, high, sfreq)
+    if sfreq < 2 * (top := max(high for _, high in bands)):
+        raise ValueError(
+            f"The decoder reads up to {top:g} Hz, so it needs a rate of at least "
+            f"{2 * top:g} Hz; got {sfreq:g} Hz. Resample less, or use "
+            "make_selection_pipeline()."
+        )
     check_length(n_times, math.ceil(_LEAST_SECONDS * sfreq), "Band power")
     narrowest = min(high - low for low, high in bands)
     n_fft = max(n_times, math.ceil(sfreq / narrowest))  # a bin in every band
@@ -53,7 +58,7 @@ def band_covariances(
 class LazyCovariances:
     """`band_covariances`, computed for each slice of trials as it is asked for."""
 
-    x: np.ndarray
+    x: Signals
     sfreq: float
     bands: Sequence[tuple[float, float]]
 
@@ -91,10 +96,17 @@ def typical_covariance(covariances: Any) -> np.ndarray:
     return total * level[..., None, None]
 
 
-def recentring(x: np.ndarray) -> np.ndarray:
+def trial_covariances(x: Signals) -> np.ndarray:
+    """Give the covariances (trials, channels, channels) of checked trials."""
+    out = np.empty((len(x), x.shape[1], x.shape[1]))
+    for rows, centred in centred_slices(x):
+        out[rows] = centred @ centred.swapaxes(1, 2) / x.shape[-1]
+    return out
+
+
+def recentring(covariances: np.ndarray) -> np.ndarray:
     """Give the symmetric whitener of the trials' typical covariance, in its rank."""
-    scatters = np.concatenate([c @ c.swapaxes(1, 2) for _, c in centred_slices(x)])
-    white = whitener(typical_covariance(scatters) / x.shape[-1])
+    white = whitener(typical_covariance(covariances))
     # Of all whiteners, the symmetric one moves each channel least.
     _, gains, directions = np.linalg.svd(white, full_matrices=False)
     return directions.T * gains @ directions

@@ -7,15 +7,23 @@ from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
+from numpy.typing import ArrayLike
 
+from .._checks import check_signals
 from .._progress import Verbose, progress
+from .._stack import Signals, Stack
 
 _SLICE_SAMPLES = 2**17  # fewer, and threads wait for the GIL; more, for memory
 
 
+def check_batch(x: ArrayLike) -> Signals:
+    """Check signals for `map_signals`; a `Stack` was checked as it was made."""
+    return x if isinstance(x, Stack) else check_signals(x)
+
+
 def map_signals(
     work: Callable[[np.ndarray], Any],
-    x: np.ndarray,
+    x: Signals,
     name: str,
     *,
     cost: float = 1.0,
@@ -25,13 +33,13 @@ def map_signals(
 ) -> Any:
     """Apply ``work`` to the signals of ``x`` (..., n_times), some rows at a time.
 
-    ``work`` takes contiguous (rows, n_times) and gives an array (rows, ...) or a
-    tuple of them. ``cost`` is its work per sample, relative to one EMD. With
+    ``work`` takes contiguous float64 (rows, n_times) and gives an array (rows, ...)
+    or a tuple of them. ``cost`` is its work per sample, relative to one EMD. With
     ``planes``, results (rows, planes, n) for trials give (trials, planes, channels, n).
     """
     leading, n_times = x.shape[:-1], x.shape[-1]
     # Trials with channels picked out are not one block: slice before flattening.
-    groups = x.reshape(-1, *x.shape[-2:]) if x.ndim > 1 else x[None, None]
+    groups = x if x.ndim == 3 else np.reshape(x, (-1, *(1, *x.shape)[-2:]))
     n_groups, group_size = groups.shape[:2]
     n_threads = 1 if n_jobs is None else effective_n_jobs(n_jobs)
     step = max(1, int(_SLICE_SAMPLES / (n_times * cost)))
@@ -55,9 +63,8 @@ def map_signals(
         return np.empty((n_groups, group_size, *shape))
 
     def run(place: tuple[slice, slice]) -> None:
-        found = work(
-            np.require(groups[place].reshape(-1, n_times), requirements=["C", "W"])
-        )
+        rows = groups[place].reshape(-1, n_times)
+        found = work(np.require(rows, np.float64, ["C", "W"]))
         results = found if isinstance(found, tuple) else (found,)
         with allocating:  # the first result tells the shapes
             if not outputs:

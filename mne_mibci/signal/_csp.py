@@ -5,28 +5,26 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import as_real_array, check_length, check_signals, encode_classes
+from .._checks import check_length, check_signals, encode_classes
+from .._stack import Signals, trial_slices
 
 # Eigenvalues of a correlation matrix: rounding to single precision leaves about
 # 1e-14 in the null space, and real EEG stays above 1e-6.
 _RANK_TOLERANCE = 1e-9
 _FLAT = 1e-20  # a variance below this share of the largest is rounding error
-_SLICE_SAMPLES = 2**17
 
 
-def centred_slices(x: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+def centred_slices(x: Signals) -> Iterator[tuple[slice, np.ndarray]]:
     """Yield a few trials at a time, each channel's mean removed."""
-    step = max(1, _SLICE_SAMPLES // x[0].size)
     average = np.full(x.shape[-1], 1 / x.shape[-1])
-    for first in range(0, len(x), step):
-        rows = slice(first, first + step)
-        means, starts = x[rows] @ average, x[rows, ..., 0]
+    for rows, some in trial_slices(x):
+        means, starts = some @ average, some[..., 0]
         # A flat channel must become exactly zero, however its mean was rounded.
         means = np.where(np.abs(means - starts) < 1e-12 * np.abs(starts), starts, means)
-        yield rows, x[rows] - means[..., None]
+        yield rows, some - means[..., None]
 
 
-def mean_covariances(x: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def mean_covariances(x: Signals, codes: np.ndarray) -> np.ndarray:
     """Average the trace-normalised covariances of checked trials, by class code."""
     check_length(x.shape[-1], 2, "A covariance")
     counts, n_channels = np.bincount(codes), x.shape[1]
@@ -121,8 +119,29 @@ def csp(
     >>> csp(np.diag([3.0, 1.0]), np.diag([1.0, 1.0]))[0]
     array([0.75, 0.5 ])
     """
-    first = check_signals(first)
-    both = first + check_signals(second)
+    return solve_csp(*_check_covariances(first, second))
+
+
+def _check_covariances(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    pair = check_signals(first), check_signals(second)
+    if {one.shape for one in pair} != {pair[0].shape[-1:] * 2}:
+        raise ValueError(
+            "Expected two covariances (n_channels, n_channels), got shapes "
+            f"{pair[0].shape} and {pair[1].shape}. See class_covariances."
+        )
+    both = np.array(pair, np.float64)
+    slack = 1e-5 * np.abs(both).max()
+    symmetric = np.abs(both - both.swapaxes(1, 2)).max() <= slack
+    if not symmetric or np.linalg.eigvalsh(both).min() < -slack * both.shape[1]:
+        raise ValueError("A covariance must be symmetric, with no negative variance.")
+    return both
+
+
+def solve_csp(
+    first: np.ndarray, second: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Do the work of `csp` on checked covariances."""
+    both = first + second
     white = whitener(both)
     evals, rotation = np.linalg.eigh(white @ first @ white.T)
     filters = rotation.T[::-1] @ white
@@ -159,13 +178,15 @@ def csp_channel_scores(
     >>> csp_channel_scores([[3.0, 0.0], [0.0, 4.0]])
     array([0.6, 0.8])
     """
-    norms = np.linalg.norm(check_signals(filters), axis=-2)
+    norms = np.linalg.norm(np.atleast_2d(check_signals(filters)).astype(float), axis=-2)
     if spreads is not None:
-        norms = norms * as_real_array(spreads)
+        norms = norms * check_signals(spreads)
+    if not norms.any(axis=-1).all():
+        raise ValueError("The filters give no channel any weight.")
     return norms / np.linalg.norm(norms, axis=-1, keepdims=True)
 
 
-def source_variances(filters: np.ndarray, x: np.ndarray) -> np.ndarray:
+def source_variances(filters: np.ndarray, x: Signals) -> np.ndarray:
     """Give the variances (trials, ..., components) of filtered trials."""
     stacked = filters.reshape(-1, filters.shape[-1])
     variances = np.empty((len(x), len(stacked)))
@@ -175,7 +196,7 @@ def source_variances(filters: np.ndarray, x: np.ndarray) -> np.ndarray:
     return variances.reshape(len(x), *filters.shape[:-1])
 
 
-def log_variance_shares(filters: np.ndarray, x: np.ndarray) -> np.ndarray:
+def log_variance_shares(filters: np.ndarray, x: Signals) -> np.ndarray:
     """Give the log of each component's share of a trial's variance.
 
     A flat trial has equal shares.

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from scipy import fft
 from scipy.special import entr
 
-from .._checks import check_length, check_option, check_positive, check_signals
+from .._checks import check_length, check_option, check_positive
 from .._progress import Verbose
-from ._batch import map_signals
+from .._stack import Signals
+from ._batch import check_batch, map_signals
 from ._emd import make_decomposer
 
 
@@ -158,9 +159,9 @@ def hht_features(
     )
 
 
-def _check(x: ArrayLike, sfreq: float) -> np.ndarray:
+def _check(x: ArrayLike, sfreq: float) -> Signals:
     check_positive("sfreq", sfreq)
-    x = check_signals(x)
+    x = check_batch(x)
     check_length(x.shape[-1], 2, "The Hilbert transform")
     return x
 

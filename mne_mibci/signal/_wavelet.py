@@ -1,6 +1,7 @@
 """Band-limiting by wavelet packets."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pywt
@@ -12,10 +13,9 @@ from .._checks import (
     check_length,
     check_option,
     check_positive,
-    check_signals,
 )
 from .._progress import Verbose
-from ._batch import map_signals
+from ._batch import check_batch, map_signals
 
 _WAVELETS = tuple(pywt.wavelist(kind="discrete"))
 
@@ -90,7 +90,7 @@ def wavelet_packet_filter(
     >>> bool(wavelet_packet_filter(hum, 250).std() < 0.1)
     True
     """
-    x = check_signals(x)
+    x = check_batch(x)
     low, high = wavelet_packet_band(sfreq, l_freq, h_freq, level=level)
     check_option("wavelet", wavelet, _WAVELETS)
     bank = pywt.Wavelet(wavelet)
@@ -99,10 +99,10 @@ def wavelet_packet_filter(
     width = sfreq / 2 ** (level + 1)
     leaves = range(round(low / width), round(high / width))
 
-    def rebuild(rows: np.ndarray) -> np.ndarray | None:
-        if low > 0:  # the offset is dropped anyway; this way a flat row is exactly 0
-            rows = rows - rows[:, :1]
-        return _keep_leaves(rows, bank, leaves, 0, level)
+    def rebuild(rows: np.ndarray) -> Any:
+        offset = rows[:, :1]  # set aside, so that a flat row stays exactly flat
+        kept = _keep_leaves(rows - offset, bank, leaves, 0, level)
+        return kept if low > 0 else kept + offset
 
     return map_signals(rebuild, x, "Wavelet packets", n_jobs=n_jobs, verbose=verbose)
 

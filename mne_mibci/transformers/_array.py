@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._epochs import EpochsLike
-from .._estimator import ShapedTransformer
+from .._estimator import ShapedTransformer, all_or_nothing
 from .._picks import Picks
 
 
@@ -29,6 +29,7 @@ class EpochsToArray(ShapedTransformer):
     def __init__(self, picks: Picks = None) -> None:
         self.picks = picks
 
+    @all_or_nothing
     def fit(self, X: EpochsLike, y: Any = None) -> Self:
         """Record the channels and rate of ``X``; ``y`` is ignored."""
         self._read_fit(X, y)
@@ -36,4 +37,4 @@ class EpochsToArray(ShapedTransformer):
 
     def transform(self, X: EpochsLike) -> np.ndarray:
         """Give a new array (n_epochs, n_channels, n_times), in the unit of ``X``."""
-        return self._read(X).data.copy()
+        return self._read(X).stack.copy()

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_count, check_option
-from .._epochs import Trials
 from .._estimator import EpochsEstimator
-from ..signal._csp import csp, flat_channels, mean_covariances, outer_components
+from .._trials import Trials
+from ..signal._csp import flat_channels, mean_covariances, outer_components, solve_csp
 
 #: The class indices on each side.
 Contrast = tuple[tuple[int, ...], tuple[int, ...]]
@@ -53,7 +53,7 @@ def warn_of_flat(flat: np.ndarray, ch_names: Sequence[str]) -> None:
         warnings.warn(
             f"Channels {names} are flat: they get no weight and rank last.",
             RuntimeWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
 
 
@@ -80,24 +80,21 @@ def fit_contrasts(
 ) -> ContrastCSP:
     """Keep ``n_pairs`` components at each end, or as many as the rank allows."""
     codes = step._read_classes(trials, y)
-    data, classes, ch_names = trials.data, step.classes_, step.ch_names_
+    data, classes, ch_names = trials.stack, step.classes_, step.layout_.ch_names
     wanted = len(ch_names) if n_pairs is None else 2 * check_count("n_pairs", n_pairs)
     resolved = resolve_contrasts(contrasts, classes)
     by_class, counts = mean_covariances(data, codes), np.bincount(codes)
     flat = flat_channels(by_class.sum(axis=0))
     warn_of_flat(flat, ch_names)
-    totals = by_class * counts[:, None, None]
-    sides = [
-        [
-            sum(totals[k] for k in side) / sum(counts[k] for k in side)
-            for side in contrast
-        ]
-        for contrast in resolved
+    weights = counts * [
+        [[k in side for k in range(len(counts))] for side in pair] for pair in resolved
     ]
-    solutions = [csp(*pair) for pair in sides]
+    weights = weights / weights.sum(axis=2, keepdims=True)
+    sides = np.einsum("csk,kij->csij", weights, by_class)
+    solutions = [solve_csp(*pair) for pair in sides]
     count = min(wanted, *(len(evals) for evals, _, _ in solutions))
     evals, filters, patterns = (
-        np.stack([one[outer_components(len(one), count)] for one in part])
+        np.array([one[outer_components(len(one), count)] for one in part])
         for part in zip(*solutions, strict=True)
     )
     names = [
@@ -105,5 +102,5 @@ def fit_contrasts(
         for contrast in resolved
     ]
     return ContrastCSP(
-        resolved, names, evals, filters, patterns, np.sum(sides, 1), flat
+        resolved, names, evals, filters, patterns, sides.sum(axis=1), flat
     )

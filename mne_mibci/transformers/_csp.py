@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from .. import viz
 from .._checks import check_option
 from .._epochs import EpochsLike
-from .._estimator import FeatureTransformer
+from .._estimator import FeatureTransformer, all_or_nothing
 from .._picks import Picks
+from .._stack import mix_channels
 from ..signal._csp import backprojection, source_variances
 from ._contrasts import fit_contrasts
 
@@ -62,6 +63,7 @@ class MulticlassCSP(FeatureTransformer):
         self.contrasts = contrasts
         self.picks = picks
 
+    @all_or_nothing
     def fit(self, X: EpochsLike, y: ArrayLike | None = None) -> Self:
         """Learn the filters from labels ``y``, or else from the event names."""
         self._csp = csp = fit_contrasts(
@@ -81,7 +83,7 @@ class MulticlassCSP(FeatureTransformer):
         They are relative to the fit's typical range, so free of units, and are
         never below log(1e-12).
         """
-        data = self._read(X).data
+        data = self._read(X).stack
         variances = source_variances(self.filters_ / self._typical_range, data)
         return np.log(np.maximum(variances, 1e-12)).reshape(len(data), -1)
 
@@ -107,8 +109,8 @@ class MulticlassCSP(FeatureTransformer):
         sources : array, shape (n_epochs, n_contrasts * n_components, n_times)
             In the order of the features and the unit of ``X``.
         """
-        data = self._read(X).data
-        return np.concatenate(self.filters_) @ data
+        data = self._read(X).stack
+        return mix_channels(np.concatenate(self.filters_), data)
 
     def reconstruct(self, X: EpochsLike, part: Any) -> mne.BaseEpochs | np.ndarray:
         """Give one class's own part of the trials, or the common part, at the sensors.
@@ -143,12 +145,13 @@ class MulticlassCSP(FeatureTransformer):
         matrix = backprojection(self.filters_[owned], covariance, own)
         if part not in labels:
             matrix = np.eye(len(matrix)) - matrix
-        return trials.wrap(matrix @ trials.data)
+        return trials.wrap(mix_channels(matrix, trials.stack))
 
     def plot_patterns(
         self, *, axes: "Sequence[Axes] | None" = None, show: bool = True
     ) -> "Figure":
         """Draw the patterns as topomaps, a row for each contrast."""
+        check_is_fitted(self)
         return viz.plot_patterns(
             self.patterns_,
             self.info_,

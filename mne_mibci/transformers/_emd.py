@@ -10,9 +10,10 @@ from sklearn.utils import check_random_state
 from .. import signal, viz
 from .._checks import check_count, match_channels
 from .._epochs import EpochsLike
-from .._estimator import EpochsEstimator, ShapedTransformer
+from .._estimator import EpochsEstimator, ShapedTransformer, all_or_nothing
 from .._picks import Picks
 from .._progress import Verbose
+from .._stack import Signals
 from ..signal._batch import map_signals
 from ..signal._emd import make_decomposer
 
@@ -33,9 +34,10 @@ class EMDStep(EpochsEstimator):
     n_jobs: int | None
     verbose: Verbose
 
+    @all_or_nothing
     def fit(self, X: EpochsLike, y: Any = None) -> Self:
         """Record the channels and rate of ``X``; ``y`` is ignored."""
-        n_times = self._read_fit(X, y).data.shape[-1]
+        n_times = self._read_fit(X, y).stack.shape[-1]
         make_decomposer(n_times, 1, self.method, n_ensembles=1)  # refuses early
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
@@ -54,7 +56,7 @@ class EMDStep(EpochsEstimator):
         )
 
     def _map_imfs(
-        self, data: np.ndarray, n_imfs: int, keep: Callable, planes: bool = False
+        self, data: Signals, n_imfs: int, keep: Callable, planes: bool = False
     ) -> np.ndarray:
         """Keep part of each signal's IMFs, without ever holding them all."""
         decompose, cost = make_decomposer(data.shape[-1], n_imfs, **self._emd_options())
@@ -121,7 +123,7 @@ class IMFStacker(EMDStep, ShapedTransformer):
 
     def transform(self, X: EpochsLike) -> np.ndarray:
         """Give IMFs (n_epochs, n_imfs, n_channels, n_times), in the unit of ``X``."""
-        return self._map_imfs(self._read(X).data, self.n_imfs, np.asarray, planes=True)
+        return self._map_imfs(self._read(X).stack, self.n_imfs, np.asarray, planes=True)
 
     def plot_imfs(
         self,
@@ -213,8 +215,8 @@ class IMFStacker(EMDStep, ShapedTransformer):
         self, X: EpochsLike, channel: str, trial: int
     ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
         trials = self._read(X, match_channels([channel], self.ch_names_))
-        if not -len(trials.data) <= trial < len(trials.data):
-            raise ValueError(f"There is no trial {trial} among {len(trials.data)}.")
+        if not -len(trials) <= trial < len(trials):
+            raise ValueError(f"There is no trial {trial} among {len(trials)}.")
         x = trials.data[trial, 0] * self._display[0]
         times = trials.tmin + np.arange(len(x)) / self._rate()
         return signal.emd(x, self.n_imfs, **self._emd_options()), times
@@ -273,5 +275,7 @@ class EMDFilter(EMDStep, ShapedTransformer):
             raise ValueError(f"imfs must be one or more, each once; got {self.imfs!r}.")
         trials = self._read(X)
         return trials.wrap(
-            self._map_imfs(trials.data, max(kept) + 1, lambda m: m[:, kept].sum(axis=1))
+            self._map_imfs(
+                trials.stack, max(kept) + 1, lambda m: m[:, kept].sum(axis=1)
+            )
         )

@@ -8,10 +8,11 @@ import numpy as np
 
 from .. import signal
 from .._epochs import EpochsLike
-from .._estimator import FeatureTransformer
+from .._estimator import FeatureTransformer, all_or_nothing
 from .._memo import per_signal
 from .._picks import Picks
 from .._progress import Verbose
+from .._stack import Signals
 from ..signal._complexity import Measure, check_measures, value_names
 
 
@@ -61,6 +62,7 @@ class EntropyFeatures(FeatureTransformer):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @all_or_nothing
     def fit(self, X: EpochsLike, y: Any = None) -> Self:
         """Record the channels and rate of ``X``; ``y`` is ignored."""
         check_measures(self.measures)
@@ -69,7 +71,7 @@ class EntropyFeatures(FeatureTransformer):
 
     def transform(self, X: EpochsLike) -> np.ndarray:
         """Give (n_epochs, n_features): measure by measure, channels within each."""
-        values = remembered_entropies(self, self._read(X).data, self.measures)
+        values = remembered_entropies(self, self._read(X).stack, self.measures)
         return values.reshape(len(values), -1)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -78,7 +80,7 @@ class EntropyFeatures(FeatureTransformer):
         return self._per_channel(names, input_features)
 
 
-def remembered_entropies(step: Any, data: np.ndarray, measures: Any) -> np.ndarray:
+def remembered_entropies(step: Any, data: Signals, measures: Any) -> np.ndarray:
     """Give (trials, values, channels) by a step's options, shared between folds."""
     chosen = check_measures(measures)
     compute = partial(

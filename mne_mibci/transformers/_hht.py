@@ -10,6 +10,7 @@ from .._estimator import FeatureTransformer
 from .._memo import per_signal
 from .._picks import Picks
 from .._progress import Verbose
+from .._stack import Signals
 from ._emd import EMDStep
 
 
@@ -78,7 +79,7 @@ class HHTFeatures(EMDStep, FeatureTransformer):
         """
         energy, entropy = remembered_hht(
             self,
-            self._read(X).data,
+            self._read(X).stack,
             n_imfs=self.n_imfs,
             hilbert=self.hilbert,
             **self._emd_options(),
@@ -90,11 +91,11 @@ class HHTFeatures(EMDStep, FeatureTransformer):
         return self._per_channel(["log_energy", "marginal_entropy"], input_features)
 
 
-def remembered_hht(step: Any, data: np.ndarray, **options: Any) -> np.ndarray:
+def remembered_hht(step: Any, data: Signals, **options: Any) -> np.ndarray:
     """Give energies and entropies (2, trials, channels), shared between folds."""
     options["sfreq"] = step._rate()
 
-    def compute(x: np.ndarray) -> np.ndarray:
+    def compute(x: Signals) -> np.ndarray:
         both = signal.hht_features(
             x, n_jobs=step.n_jobs, verbose=step.verbose, **options
         )

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import viz
 from .._checks import check_channel_count, match_channels
 from .._epochs import EpochsLike
-from .._estimator import ShapedTransformer
+from .._estimator import ShapedTransformer, all_or_nothing
 from .._picks import Picks
 from ..signal._csp import (
     anchor_correlations,
@@ -79,7 +79,7 @@ class _ChannelSelector(ChannelChoice, ShapedTransformer):  # type: ignore[misc]
         ``X`` needs only those. Gives Epochs, or an array for an array.
         """
         trials = self._read(X, self.get_support(indices=True))
-        return trials.wrap(trials.data)
+        return trials.wrap(trials.stack.copy())
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Give the names of the output's channels."""
@@ -172,6 +172,7 @@ class CSPChannelSelector(_ChannelSelector):
         self.equalize = equalize
         self.picks = picks
 
+    @all_or_nothing
     def fit(self, X: EpochsLike, y: ArrayLike | None = None) -> Self:
         """Rank the channels by labels ``y``, or else by the event names."""
         csp = fit_contrasts(self, self._read_fit(X), y, self.contrasts, self.n_pairs)
@@ -217,9 +218,10 @@ class CorrelationChannelSelector(_ChannelSelector):
         self.anchors = anchors
         self.picks = picks
 
+    @all_or_nothing
     def fit(self, X: EpochsLike, y: Any = None) -> Self:
         """Rank the channels; ``y`` is ignored."""
-        data = self._read_fit(X, y).data
+        data = self._read_fit(X, y).stack
         anchors = self._find_anchors()
         covariance = mean_covariances(data, np.zeros(len(data), int))[0]
         flat = flat_channels(covariance)

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from ._figure import AxesLike, add_legend, finish, get_axes, plain
+from ._values import check_chosen, check_values
 
 _DOTTED: dict[str, Any] = dict(color="grey", linestyle=":")
 
@@ -45,18 +46,27 @@ def plot_accuracies(
     --------
     >>> figure = plot_accuracies({"a": 0.8}, {"a": [0.7, 0.9]}, 0.6, show=False)
     """
+    _check_shares("accuracies", list(accuracies.values()))
+    dots = {k: 100 * _check_shares(f"parts[{k!r}]", parts[k]) for k in accuracies}
     (ax,) = get_axes(axes, (6.5, 0.8 + 0.45 * len(accuracies)))
     for row, (name, accuracy) in enumerate(accuracies.items()):
         ax.barh(row, 100 * accuracy, 0.7, color="#9ecae1")
         ax.text(1, row, f"{accuracy:.1%}", va="center")
-        dots = 100 * np.asarray(parts[name])
-        ax.plot(dots, row + np.linspace(-0.2, 0.2, len(dots)), "k.", clip_on=False)
+        heights = row + np.linspace(-0.2, 0.2, len(dots[name]))
+        ax.plot(dots[name], heights, "k.", clip_on=False)
     if chance_bound is not None:
         ax.axvline(100 * chance_bound, **_DOTTED)
         ax.set_title(f"Dotted: chance bound, {chance_bound:.0%}", fontsize=9)
     ax.set_yticks(range(len(accuracies)), map(plain, accuracies))
     ax.set(xlabel="Accuracy (%)", xlim=(0, 100), ylim=(len(accuracies) - 0.5, -0.5))
     return finish(ax, show)
+
+
+def _check_shares(name: str, values: ArrayLike) -> np.ndarray:
+    shares = check_values(name, values, None)
+    if not 0 <= shares.min() <= shares.max() <= 1:
+        raise ValueError(f"{name} must be shares from 0 to 1, not percentages.")
+    return shares
 
 
 def plot_confusion(
@@ -88,6 +98,8 @@ def plot_confusion(
     --------
     >>> figure = plot_confusion({"a": [[9, 1], [2, 8]]}, ["left", "right"], show=False)
     """
+    for title, matrix in matrices.items():
+        check_values(f"matrices[{title!r}]", matrix, len(classes), len(classes))
     side = 2.3 + 0.3 * len(classes)
     grid = get_axes(axes, (side, side), len(matrices), 2)
     names = [plain(label, 14) for label in classes]
@@ -135,6 +147,9 @@ def plot_curve(
     --------
     >>> figure = plot_curve({"a": ([2, 4], [0.7, 0.8])}, 4, 0.6, show=False)
     """
+    for name, (counts, accuracies) in curves.items():
+        shares = _check_shares(f"curves[{name!r}]", np.ravel(accuracies))
+        check_values(f"the counts of {name!r}", np.ravel(counts), len(shares))
     (ax,) = get_axes(axes, (6, 3.8))
     lines = []
     for k, (counts, accuracies) in enumerate(curves.values()):
@@ -191,9 +206,11 @@ def plot_channel_bars(
     --------
     >>> figure = plot_channel_bars([0.6, 0.8], ["C3", "C4"], show=False)
     """
-    values = np.asarray(scores, float)
+    values = check_values("scores", scores, len(ch_names))
     order = np.argsort(-values, kind="stable")
-    marked = np.ones(len(values), bool) if chosen is None else np.asarray(chosen, bool)
+    marked = check_chosen(
+        [True] * len(values) if chosen is None else chosen, len(values)
+    )
     (ax,) = get_axes(axes, (3 + 0.11 * len(values), 2.8))
     colours = np.where(marked[order], "tab:red", "silver").tolist()
     ax.bar(range(len(values)), values[order], color=colours)

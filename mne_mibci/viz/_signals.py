@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from .._checks import check_labels
+from .._checks import check_band, check_count, check_labels, check_positive
 from ._figure import AxesLike, add_legend, finish, get_axes, plain
+from ._values import check_values
 
 
 def plot_imfs(
@@ -48,6 +49,9 @@ def plot_imfs(
     >>> t = np.arange(200) / 100
     >>> figure = plot_imfs(np.sin([20 * t]), t, t, np.array([3.2]), show=False)
     """
+    times = check_values("times", times, None)
+    imfs = check_values("imfs", imfs, len(mean_freqs), len(times))
+    residue = check_values("residue", residue, len(times))
     traces = np.vstack([np.sum(imfs, axis=0) + residue, imfs, residue])
     traces -= traces.mean(axis=1, keepdims=True)
     names = [
@@ -60,7 +64,7 @@ def plot_imfs(
     for k, trace in enumerate(traces):
         ax.plot(times, trace + levels[k], color="C0" if k else "k", linewidth=0.8)
     ax.set_yticks(levels, ["Signal", *names, "Residue"])
-    ax.set(xlabel="Time (s)", ylabel=f"Rows are {step:g} {unit} apart")
+    ax.set(xlabel="Time (s)", ylabel=f"Rows are {step:g} {plain(unit)} apart")
     ax.set(title=plain(title), xlim=(times[0], times[-1]))
     return finish(ax, show)
 
@@ -95,9 +99,10 @@ def plot_hilbert_spectrum(
     --------
     >>> figure = plot_hilbert_spectrum(np.eye(9), range(9), range(9), show=False)
     """
+    spectrum = check_values("spectrum", spectrum, len(freqs), len(times))
     (ax,) = get_axes(axes, (7, 3))
     mesh = ax.pcolormesh(times, freqs, spectrum, cmap="Reds", rasterized=True)
-    ax.figure.colorbar(mesh, ax=ax, label=f"Amplitude ({unit})")
+    ax.figure.colorbar(mesh, ax=ax, label=f"Amplitude ({plain(unit)})")
     ax.set(xlabel="Time (s)", ylabel="Frequency (Hz)", title=plain(title))
     return finish(ax, show)
 
@@ -134,6 +139,7 @@ def plot_marginal_spectra(
     --------
     >>> figure = plot_marginal_spectra(np.eye(4), range(4), list("aabb"), show=False)
     """
+    spectra = check_values("spectra", spectra, None, len(freqs))
     labels = check_labels(y, len(spectra))
     classes, lines = np.unique(labels), []
     (ax,) = get_axes(axes, (5.5, 3))
@@ -146,7 +152,7 @@ def plot_marginal_spectra(
             freqs, mean - error, mean + error, color=colour, alpha=0.2, lw=0
         )
     add_legend(ax, lines, classes.tolist())
-    ax.set(xlabel="Frequency (Hz)", ylabel=f"Mean amplitude ({unit}/Hz)")
+    ax.set(xlabel="Frequency (Hz)", ylabel=f"Mean amplitude ({plain(unit)}/Hz)")
     ax.set(title=plain(title), ylim=(0, None))
     return finish(ax, show)
 
@@ -181,6 +187,8 @@ def plot_wavelet_nodes(
     --------
     >>> figure = plot_wavelet_nodes(250, 4, (7.8125, 31.25), show=False)
     """
+    check_count("level", level)
+    check_band(*band, check_positive("sfreq", sfreq))
     (ax,) = get_axes(axes, (7, 2.3))
     for depth in range(level + 1):
         width = sfreq / 2 ** (depth + 1)
@@ -222,6 +230,7 @@ def plot_fusion_matrix(
     --------
     >>> figure = plot_fusion_matrix(np.eye(2), ["a", "b"], ["C3", "C4"], show=False)
     """
+    matrix = check_values("matrix", matrix, len(row_names), len(ch_names))
     (ax,) = get_axes(axes, (4.5 + 0.12 * len(ch_names), 1.2 + 0.25 * len(row_names)))
     peak, signed = np.abs(matrix).max(), matrix.min() < 0
     image = ax.imshow(

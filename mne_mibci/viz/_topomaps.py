@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from .._checks import check_labels
 from ._figure import AxesLike, finish, get_axes, plain
+from ._values import check_chosen, check_names, check_values
 
 _MAP_SIZE = (2.7, 2.7)
 _CHOSEN = dict(marker="o", markerfacecolor="w", markeredgecolor="k", markersize=6)
@@ -38,8 +39,6 @@ class _Head:
                 f"Got values for {values.shape[-1]} channels, but info has "
                 f"{len(self.placed)}. Pass the fitted step's info_."
             )
-        if not np.isfinite(values).all():
-            raise ValueError("The values to plot hold NaN or infinity.")
         if not self.placed.all():
             names = np.array(info["ch_names"])[~self.placed].tolist()
             warnings.warn(
@@ -55,11 +54,11 @@ class _Head:
         axes: Axes,
         values: np.ndarray,
         title: str,
-        chosen: ArrayLike | None = None,
+        chosen: np.ndarray | None = None,
         **options: Any,
     ) -> Any:
         """Draw one map, and give its image."""
-        mask = None if chosen is None else np.asarray(chosen, bool)[self.placed]
+        mask = None if chosen is None else chosen[self.placed]
         # Colour far from any electrode would be made up.
         defaults = dict(contours=0, mask_params=_CHOSEN, res=96, extrapolate="local")
         if len(self.info["ch_names"]) < 5:
@@ -119,11 +118,16 @@ def plot_scores(
     >>> from mne_mibci.datasets import simulate_epochs
     >>> figure = plot_scores(np.arange(22), simulate_epochs(4).info, show=False)
     """
-    maps = np.atleast_2d(np.asarray(scores, float))
+    maps = check_values("scores", np.atleast_2d(scores), None, None)
+    if maps.min() < 0:
+        raise ValueError(f"scores must be at least 0, got {maps.min():g}.")
     head = _Head(info, maps)
+    mask = None if chosen is None else check_chosen(chosen, maps.shape[1])
+    titles = [""] * len(maps) if titles is None else np.ravel(titles).tolist()
+    check_names("titles", titles, len(maps))
     grid = get_axes(axes, _MAP_SIZE, len(maps))
-    for ax, values, title in zip(grid, maps, titles or [""] * len(maps), strict=True):
-        image = head.draw(ax, values, title, chosen, cmap="Reds", vlim=(0, maps.max()))
+    for ax, values, title in zip(grid, maps, titles, strict=True):
+        image = head.draw(ax, values, title, mask, cmap="Reds", vlim=(0, maps.max()))
     _add_colorbar(image, grid, label)
     return finish(grid[0], show)
 
@@ -158,7 +162,7 @@ def plot_selection(
     >>> from mne_mibci.datasets import simulate_epochs
     >>> figure = plot_selection(simulate_epochs(4).info, np.arange(22) < 5, show=False)
     """
-    mask = np.asarray(chosen, bool)
+    mask = check_chosen(chosen, np.size(chosen) if info is None else info["nchan"])
     head = _Head(info, mask)
     (ax,) = get_axes(axes, (4.2, 4.6))
     image = head.draw(
@@ -213,11 +217,12 @@ def plot_patterns(
     >>> info, maps = simulate_epochs(4).info, [np.eye(2, 22)]
     >>> figure = plot_patterns(maps, info, [[0.8, 0.2]], ["a vs b"], show=False)
     """
-    maps, shares = np.asarray(patterns, float), np.asarray(evals)
+    maps = check_values("patterns", patterns, len(names), None, None)
+    shares = check_values("evals", evals, *maps.shape[:2])
     head = _Head(info, maps)
     grid = get_axes(axes, (1.7, 1.9), shares.size, min(shares.shape[1], 8))
     for ax, (row, column) in zip(grid, np.ndindex(shares.shape), strict=True):
-        values = maps[row, column] / np.abs(maps[row, column]).max()
+        values = maps[row, column] / (np.abs(maps[row, column]).max() or 1)
         title = f"csp{column}: {shares[row, column]:.0%}"
         image = head.draw(ax, values, title, cmap="RdBu_r", vlim=(-1, 1))
         if column == 0:
@@ -265,11 +270,11 @@ def plot_feature_topomaps(
     >>> power, y = epochs.get_data().var(axis=-1), epochs.events[:, 2]
     >>> figure = plot_feature_topomaps(power, y, epochs.info, show=False)
     """
-    table = np.asarray(values, float)
+    table = check_values("values", values, None, None)
     labels = check_labels(y, len(table))
     classes = np.unique(labels)
-    if table.ndim != 2 or len(classes) < 2:
-        raise ValueError("Give values (n_epochs, n_channels) of two or more classes.")
+    if len(classes) < 2:
+        raise ValueError("Differences need two or more classes, but y holds one.")
     head = _Head(info, table)
     means = np.stack([table[labels == name].mean(axis=0) for name in classes])
     count = len(classes)

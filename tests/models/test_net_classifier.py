@@ -11,7 +11,6 @@ import torch
 from braindecode import EEGClassifier
 from braindecode.models import Deep4Net, EEGNet, EEGTCNet, ShallowFBCSPNet
 from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_predict
 
 from mne_mibci.datasets import simulate_epochs
@@ -248,15 +247,15 @@ def test_bad_input_is_named(make_classifier, X, y):
 
 def test_ctrl_c_leaves_no_half_trained_network(make_classifier, X, y, monkeypatch):
     classifier = make_classifier().fit(X, y)
+    expected = classifier.predict_proba(X)
 
     def interrupt(*args, **kwargs):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(torch.Tensor, "backward", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        classifier.fit(X, y)
-    with pytest.raises(NotFittedError):
-        classifier.predict(X)
+        classifier.fit(2 * X, y)
+    assert np.array_equal(classifier.predict_proba(X), expected)
 
 
 def test_the_default_device_is_a_gpu_if_there_is_one(monkeypatch):
