@@ -152,4 +152,5 @@ def quietly() -> Iterator[None]:
 
 def _event_rate(epochs: mne.BaseEpochs) -> float:
     """Give the rate of the event samples, which resampling leaves as it was."""
-    return getattr(epochs, "_raw_sfreq", epochs.info["sfreq"])  # MNE has no getter
+    rate = getattr(epochs, "_raw_sfreq", epochs.info["sfreq"])  # MNE has no getter
+    return np.asarray(rate, float).item()  # FIF's reader leaves it in an array

@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import tracemalloc
 import warnings
 from importlib.util import find_spec
 
@@ -269,3 +270,55 @@ def test_outputs_are_named(step, epochs, y):
         assert out.ndim > 2 and out.shape[-2] == len(names)
     else:
         assert list(out) == names
+
+
+def test_a_failed_fit_leaves_the_last_one_whole(step, epochs, y):
+    other = epochs.copy().reorder_channels(epochs.ch_names[::-1])
+    with pytest.raises(ValueError, match="labels for 36"):
+        step.fit(other, y[:5])
+    with pytest.raises(NotFittedError):
+        apply(step, epochs)
+    expected = numbers(step.fit(epochs, y), epochs)
+    with pytest.raises(ValueError, match="labels for 36"):
+        step.fit(other, y[:5])
+    assert_array_equal(numbers(step, epochs), expected)
+
+
+def test_later_changes_to_the_epochs_do_not_reach_the_fit(step, epochs, y):
+    names = list(epochs.ch_names)
+    step.fit(epochs, y)
+    epochs.rename_channels(str.lower).drop_channels("cz")
+    assert step.info_.ch_names == step.ch_names_ == names
+
+
+def test_epochs_read_from_a_file(step, epochs, y, tmp_path):
+    epochs.save(tmp_path / "a-epo.fif", fmt="double")
+    saved = mne.read_epochs(tmp_path / "a-epo.fif", preload=False)
+    same(numbers(clone(step).fit(saved), saved), numbers(step.fit(epochs), epochs))
+
+
+def test_lists_and_gaps_between_picks_cost_no_copy(epochs):
+    data = np.random.default_rng(0).standard_normal((400, 8, 2000))
+    whole = mne.EpochsArray(data, epochs.info)
+    whole.info["bads"] = ["C3"]
+    for X in (whole, [whole[:150], whole[150:]], data.astype(np.float32)):
+        tracemalloc.start()
+        mi.MulticlassCSP().fit_transform(X, np.arange(400) % 2)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < data.nbytes / 4
+
+
+def test_windows_cut_at_different_times_keep_their_place(epochs):
+    windows = [epochs.copy().crop(0, 0.5), epochs.copy().crop(0.75, 1.25)]
+    out = mi.CSPChannelSelector(2).fit_transform(windows)
+    assert out.tmin == 0
+    assert_array_equal(out.events[36:, 0], epochs.events[:, 0] + 96)
+
+
+def test_events_and_labels_that_cannot_be_read(epochs, y):
+    with pytest.raises(TypeError, match="mix the types"):
+        mi.MIDecoder().fit(epochs, np.array([1, 1, *y[2:]], object))
+    epochs.events[:, 2] -= 1
+    with pytest.raises(ValueError, match=r"codes \[0\] are not in event_id"):
+        mi.MIDecoder().fit(epochs)

@@ -1,3 +1,5 @@
+import struct
+
 import mne
 import numpy as np
 import pytest
@@ -16,9 +18,35 @@ def make_raw(seed=0, names=NAMES, sfreq=128):
     )
 
 
+def write_gdf(raw, path):
+    """Write GDF 1.25, for which MNE has no exporter; T1 and T2 become 769 and 770."""
+    count, sfreq = len(raw.ch_names), int(raw.info["sfreq"])
+    records = (1e8 * raw.get_data()).round().astype("<i4").reshape(count, -1, sfreq)
+    events, _ = mne.events_from_annotations(raw, {"T1": 769, "T2": 770})
+    each = [
+        *(text * count for text in (b" " * 80, b"uV".ljust(8))),
+        np.repeat([-1e4, 1e4], count).astype("<f8").tobytes(),
+        np.repeat([-1e6, 1e6], count).astype("<i8").tobytes(),
+        b" " * 80 * count,
+        np.repeat([sfreq, 5], count).astype("<i4").tobytes(),  # type 5 is int32
+        bytes(32 * count),
+    ]
+    path.write_bytes(
+        b"GDF 1.25".ljust(184)
+        + struct.pack("<q44xqIII", 256 * (count + 1), records.shape[1], 1, 1, count)
+        + b"".join([*(name.encode().ljust(16) for name in raw.ch_names), *each])
+        + records.swapaxes(0, 1).tobytes()
+        + struct.pack("<BHxI", 1, sfreq, len(events))
+        + (events[:, 0] + 1).astype("<u4").tobytes()
+        + events[:, 2].astype("<u2").tobytes()
+    )
+
+
 def write(raw, path):
     if path.suffix == ".fif":
         raw.save(path, verbose="error")
+    elif path.suffix == ".gdf":
+        write_gdf(raw, path)
     else:
         raw.export(path, verbose="error")
     return path
@@ -33,10 +61,11 @@ def raw(request):
     return mne.io.read_raw(path, preload=True).pick(["Fc5.", "C3..", "Cz..", "C4.."])
 
 
-@pytest.mark.parametrize("ending", ["edf", "bdf", "vhdr", "set", "fif"])
+@pytest.mark.parametrize("ending", ["edf", "bdf", "vhdr", "set", "fif", "gdf"])
 def test_every_format_gives_the_same_filtered_trials(raw, ending, tmp_path):
+    cues = [769, 770] if ending == "gdf" else ["T1", "T2"]
     found = read_trials(
-        write(raw, tmp_path / f"run.{ending}"), {"left": "T1", "right": "T2"}
+        write(raw, tmp_path / f"run.{ending}"), {"left": cues[0], "right": cues[1]}
     )
     events, _ = mne.events_from_annotations(raw, {"T1": 1, "T2": 2})
     expected = mne.Epochs(raw.filter(4, 40), events, None, 0.5, 3.5, None)
@@ -51,7 +80,7 @@ def test_every_format_gives_the_same_filtered_trials(raw, ending, tmp_path):
     )
 
 
-@pytest.mark.parametrize("ending", ["edf", "bdf", "vhdr", "set", "fif"])
+@pytest.mark.parametrize("ending", ["edf", "bdf", "vhdr", "set", "fif", "gdf"])
 def test_a_truncated_file_is_refused(ending, tmp_path):
     path = write(make_raw(), tmp_path / f"run.{ending}")
     samples = path.with_suffix(".eeg") if ending == "vhdr" else path
@@ -61,20 +90,31 @@ def test_a_truncated_file_is_refused(ending, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("ending", "name"), [("fif", "STI 014"), ("edf", "Trigger"), ("set", "STI")]
+    ("ending", "name"),
+    [
+        ("fif", "STI 014"),
+        ("edf", "Trigger"),
+        ("edf", "STI 014"),
+        ("bdf", "Marker"),
+        ("vhdr", "TRG"),
+        ("set", "STI"),
+    ],
 )
-def test_codes_on_a_stim_channel(ending, name, tmp_path):
+@pytest.mark.parametrize("codes", [(1, 2, 3), (769, 770, 1023)])
+@pytest.mark.filterwarnings("ignore:Encountered unsupported non-voltage units")
+def test_codes_on_a_stim_channel(ending, name, codes, tmp_path):
     raw = make_raw()
     expected = read_trials(write(raw, tmp_path / "a.fif"), ["T1", "T2"])
     extra = np.zeros((2, raw.n_times))
-    for at, _, code in mne.events_from_annotations(raw, {"T1": 769, "T2": 770})[0]:
+    event_id = dict(zip(["T1", "T2", "T0"], codes, strict=True))
+    for at, _, code in mne.events_from_annotations(raw, event_id)[0]:
         extra[0, at : at + 3] = code
     extra[1] = raw.get_data()[0]
     channels = mne.io.RawArray(
         extra, mne.create_info([name, "EOG-left"], 128, ["stim", "eeg"])
     )
-    raw.set_annotations(None).add_channels([channels])
-    found = read_trials(write(raw, tmp_path / f"b.{ending}"), [769, 770])
+    raw.set_annotations(mne.Annotations(0, 0.5, "BAD_start")).add_channels([channels])
+    found = read_trials(write(raw, tmp_path / f"b.{ending}"), codes[:2])
     assert found.get_channel_types() == ["eeg"] * 4 + ["stim", "eog"]
     assert_allclose(found.get_data("eeg"), expected.get_data(), atol=2e-8)
     assert_array_equal(found.events, expected.events)
@@ -170,3 +210,23 @@ def test_an_edf_of_unknown_length_is_whole(tmp_path):
     with pytest.warns(RuntimeWarning, match="Number of records"):
         found = read_trials(path, ["T1", "T2"])
     assert_array_equal(found.get_data(), expected.get_data())
+
+
+def test_a_trigger_stored_in_microvolts(tmp_path):
+    raw = make_raw(names=[*NAMES, "Trigger"]).set_annotations(None)
+    raw[4] = 1e-6 * np.repeat([0, 1, 0, 2, 0], 1280)
+    found = read_trials(write(raw, tmp_path / "a.edf"), [1, 2])
+    assert found.events[:, ::2].tolist() == [[1280, 1], [3840, 2]]
+
+
+def test_a_gap_in_a_channel_that_is_not_used_is_harmless(tmp_path):
+    raw = make_raw(names=[*NAMES, "EMG"])
+    raw[4, 100:200] = np.nan
+    found = read_trials(write(raw, tmp_path / "a.fif"), ["T1", "T2"])
+    assert np.isfinite(found.get_data("eeg")).all()
+
+
+def test_epochs_too_short_for_the_filter_get_a_warning(epochs, tmp_path):
+    epochs.save(tmp_path / "a-epo.fif")
+    with pytest.warns(RuntimeWarning, match="distortion is likely"):
+        read_trials(tmp_path / "a-epo.fif", [1, 2], tmin=0, tmax=1)

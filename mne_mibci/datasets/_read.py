@@ -167,13 +167,18 @@ def _cut(
 def _filter(recording: mne.io.BaseRaw | mne.BaseEpochs, cut: Cut) -> None:
     sfreq = recording.info["sfreq"]
     check_band(cut.l_freq or 0, cut.h_freq or sfreq / 2, sfreq)
-    good = [name for name in recording.ch_names if name not in recording.info["bads"]]
+    picks = mne.pick_types(
+        recording.info, meg=True, eeg=True, csd=True, ecog=True, seeg=True, dbs=True
+    )
+    if not len(picks):
+        raise ValueError("it holds no good channel of brain signals.")
     # A filter would smear a gap over its neighbours and hide where it was.
-    if (bad := first_non_finite(recording.get_data(good))) is not None:
+    if (bad := first_non_finite(recording.get_data(picks))) is not None:
         where = f"trial {bad[0]}" if len(bad) == 3 else f"{bad[1] / sfreq:.1f} s"
-        raise ValueError(f"NaN or infinity in channel {good[bad[-2]]!r}, at {where}.")
+        name = recording.ch_names[picks[bad[-2]]]
+        raise ValueError(f"NaN or infinity in channel {name!r}, at {where}.")
     if cut.l_freq or cut.h_freq:
-        recording.filter(cut.l_freq, cut.h_freq)
+        recording.filter(cut.l_freq, cut.h_freq, verbose="warning")
 
 
 def _absent(cues: list[str], found: list[str]) -> str:

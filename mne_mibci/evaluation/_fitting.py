@@ -42,7 +42,8 @@ def takes_epochs(estimator: Any) -> bool:
         return takes_epochs(estimator.estimator)
     for branches in ("transformer_list", "estimators"):  # unions and ensembles
         if hasattr(estimator, branches):
-            return all(takes_epochs(one) for _, one in getattr(estimator, branches))
+            members = [one for _, one in getattr(estimator, branches) if one != "drop"]
+            return all(map(takes_epochs, members))
     return isinstance(estimator, EpochsEstimator)
 
 

@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 from scipy import fft
 from scipy.special import entr
 
-from .._checks import check_length, check_option, check_positive
+from .._checks import check_length, check_option, check_positive, check_signals
 from .._progress import Verbose
-from .._stack import Signals
 from ._batch import check_batch, map_signals
 from ._emd import make_decomposer
 
@@ -142,7 +141,8 @@ def hht_features(
     >>> round(energy), bool(entropy < 0.1)
     (250, True)
     """
-    x = _check(x, sfreq)
+    check_positive("sfreq", sfreq)
+    x = check_batch(x)
     check_option("hilbert", hilbert, ("each", "sum"))
     decompose, cost = make_decomposer(x.shape[-1], n_imfs, **emd_options)
 
@@ -159,9 +159,9 @@ def hht_features(
     )
 
 
-def _check(x: ArrayLike, sfreq: float) -> Signals:
+def _check(x: ArrayLike, sfreq: float) -> np.ndarray:
     check_positive("sfreq", sfreq)
-    x = check_batch(x)
+    x = check_signals(x)
     check_length(x.shape[-1], 2, "The Hilbert transform")
     return x
 
