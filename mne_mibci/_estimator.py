@@ -12,13 +12,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._checks import check_label_count, check_labels, encode_classes
+from ._conditions import Reference, channel_ranges, check_unit, lower_median
 from ._epochs import EpochsLike, read_again, read_first, read_labels
 from ._picks import Picks
-from ._stack import Signals
 from ._trials import Trials
-
-_UNIT_JUMP = 300  # beyond any change of session, short of the 1000 from V to mV
-
 
 _Method = TypeVar("_Method", bound=Callable)
 
@@ -75,6 +72,11 @@ class EpochsEstimator(BaseEstimator):
         check_is_fitted(self)
         return self.layout_.sfreq
 
+    @property
+    def _minds_reference(self) -> bool:
+        """Whether results would be wrong under another reference than the fit's."""
+        return self._learns_scale or isinstance(self, ClassifierMixin)
+
     def _rate(self) -> float:
         """Give the rate, for work that cannot do without it."""
         check_is_fitted(self)
@@ -92,7 +94,9 @@ class EpochsEstimator(BaseEstimator):
         if y is not None:
             check_label_count(y, len(trials))
         if self._learns_scale:
-            self._channel_ranges = _channel_ranges(trials.stack)
+            self._channel_ranges = channel_ranges(trials.stack)
+        if self._minds_reference:
+            self._reference = Reference.of(trials)
         return trials
 
     def _read_classes(self, trials: Trials, y: ArrayLike | None) -> np.ndarray:
@@ -109,41 +113,22 @@ class EpochsEstimator(BaseEstimator):
         trials = read_again(X, self.layout_, keep, self._takes_planes)
         if self._learns_scale:
             fitted = self._channel_ranges[slice(None) if keep is None else keep]
-            self._check_unit(_channel_ranges(trials.stack), fitted)
+            check_unit(channel_ranges(trials.stack), fitted, type(self).__name__)
+        if self._minds_reference:
+            Reference.of(trials).warn_if_unlike(self._reference, type(self).__name__)
         return trials
 
     @property
     def _typical_range(self) -> float:
         """The middle channel's peak-to-peak range in the fit; 1 if all were flat."""
         alive = self._channel_ranges[self._channel_ranges > 0]
-        return float(_middle(alive)) if len(alive) else 1.0
+        return float(lower_median(alive)) if len(alive) else 1.0
 
     def _input_names(self, input_features: Any) -> list[str]:
         """Name the fitted channels; an array takes the previous step's names."""
         if self.info_ is None and input_features is not None:
             return [str(input_features[column]) for column in self.layout_.columns]
         return self.ch_names_
-
-    def _check_unit(self, ranges: np.ndarray, fitted: np.ndarray) -> None:
-        alive = (ranges > 0) & (fitted > 0)
-        ratio = _middle(ranges[alive] / fitted[alive]) if alive.any() else 1.0
-        if not 1 / _UNIT_JUMP < ratio < _UNIT_JUMP:
-            raise ValueError(
-                f"The data is {ratio:.1e} times the size of what "
-                f"{type(self).__name__} was fitted on, so its unit differs (volts "
-                "against microvolts?). Rescale it to the unit of the fit, or fit again."
-            )
-
-
-def _middle(values: np.ndarray) -> np.ndarray:
-    """Give the lower median along the first axis, at a tenth of `np.median`'s cost."""
-    return np.sort(values, axis=0)[(len(values) - 1) // 2]
-
-
-def _channel_ranges(data: Signals) -> np.ndarray:
-    """Give each channel's typical peak-to-peak range, from up to 32 trials."""
-    ranges = np.ptp(data[:: -(-len(data) // 32)], axis=-1)
-    return _middle(ranges.max(axis=1) if ranges.ndim == 3 else ranges)
 
 
 class EpochsClassifier(ClassifierMixin, EpochsEstimator):

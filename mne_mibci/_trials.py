@@ -39,6 +39,14 @@ class Trials:
         """Time of the first sample, in seconds; 0 for an array."""
         return self.parts[0].tmin if self.parts else 0.0
 
+    def is_rereferenced(self) -> bool | None:
+        """Tell whether MNE has set a new reference; None for an array."""
+        if not self.parts:
+            return None
+        info = self.parts[0].info
+        averaged = (p["active"] and "reference" in p["desc"] for p in info["projs"])
+        return bool(info["custom_ref_applied"]) or any(averaged)
+
     def event_names(self) -> np.ndarray:
         """Give each trial's event name."""
         if not self.parts:

@@ -322,3 +322,18 @@ def test_events_and_labels_that_cannot_be_read(epochs, y):
     epochs.events[:, 2] -= 1
     with pytest.raises(ValueError, match=r"codes \[0\] are not in event_id"):
         mi.MIDecoder().fit(epochs)
+
+
+@pytest.mark.parametrize("projection", [False, True])
+def test_another_reference_is_harmless_or_named(step, epochs, y, projection):
+    averaged = epochs.copy().set_eeg_reference(projection=projection).apply_proj()
+    rebuilt = mne.EpochsArray(averaged.get_data(), epochs.info)
+    if getattr(step, "n_channels", None) is None:  # the samples overrule the Info
+        same(numbers(step.fit(averaged, y), rebuilt), numbers(step, averaged))
+    for fitted_on, X in ((averaged, epochs), (epochs, averaged)):
+        step.fit(fitted_on, y)
+        if isinstance(step, (*KEEPS_UNIT, mi.EntropyFeatures)):
+            apply(step, X)  # any warning is an error
+        else:
+            with pytest.warns(RuntimeWarning, match="another reference"):
+                apply(step, X)

@@ -217,3 +217,9 @@ def test_results_pickle(epochs):
         mi.selection_stability(epochs),
     ):
         assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
+
+
+@pytest.mark.parametrize("wrong", [mi.MIDecoder, mi.CSPChannelSelector(), "lda"])
+def test_only_classifiers_are_evaluated(wrong, epochs):
+    with pytest.raises(TypeError, match="must be a classifier such as"):
+        mi.evaluate(wrong, epochs)

@@ -12,13 +12,14 @@ import mne_mibci as mi
 
 ROOT = Path(mi.__file__).parent
 BASICS = {"_checks", "_progress", "_stack"}
-BOUNDARY = BASICS | {"_picks", "_trials", "_epochs", "_estimator"}
+BOUNDARY = BASICS | {"_picks", "_trials", "_epochs", "_conditions", "_estimator"}
 STEPS = BOUNDARY | {"_memo", "signal", "viz", "transformers"}
 MAY_IMPORT = {
     **dict.fromkeys(["__init__", "_checks", "_progress", "_stack"], frozenset()),
     **dict.fromkeys(
         ["signal", "viz", "datasets", "_picks", "_trials", "_memo"], BASICS
     ),
+    "_conditions": BASICS | {"_trials"},
     "_epochs": BASICS | {"_picks", "_trials"},
     "_estimator": BOUNDARY,
     "models": BOUNDARY,

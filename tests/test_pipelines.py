@@ -1,9 +1,12 @@
 """Our steps among those of scikit-learn, MNE and MOABB."""
 
+import pickle
+
 import mne
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.model_selection import (
     GridSearchCV,
@@ -13,7 +16,7 @@ from sklearn.model_selection import (
 from sklearn.pipeline import make_pipeline, make_union
 
 import mne_mibci as mi
-from mne_mibci.datasets import load_eegbci, simulate_epochs
+from mne_mibci.datasets import simulate_epochs
 
 RECIPES = {
     **{
@@ -108,21 +111,52 @@ def test_methods_beat_chance_on_a_real_recording(real, classifier):
     assert result.to_data_frame()["accuracy"][0] > result.chance_bound
 
 
-@pytest.mark.filterwarnings(
-    "ignore::sklearn.exceptions.ConvergenceWarning"
-)  # of the ICA
-def test_a_newcomers_afternoon(recordings):
-    epochs = load_eegbci(7, (6, 10, 14), path=recordings).set_eeg_reference()
-    ica = mne.preprocessing.ICA(8, random_state=0, max_iter=30).fit(
-        epochs, verbose="error"
-    )
-    ica.apply(epochs, exclude=[0])
-    early, later = epochs["run < 14"], epochs["run == 14"]
-    search = GridSearchCV(mi.MIDecoder(), {"n_channels": [6, 12]}, cv=2)
-    decoder = search.fit(early, early.events[:, 2]).best_estimator_
-    few = later.copy().pick(decoder.selected_)
-    assert_array_equal(decoder.predict(few), decoder.predict(later))
-    assert decoder.score(few) > 0.7
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")  # ICA's
+@pytest.mark.parametrize(
+    ("model", "parameter"),
+    [
+        (mi.MIDecoder(), "n_channels"),
+        (mi.make_selection_pipeline(), "select__n_channels"),
+    ],
+)
+def test_a_newcomers_afternoon(recordings, model, parameter):
+    def load(*runs):
+        files = mne.datasets.eegbci.load_data(
+            [7], runs, path=recordings, update_path=False
+        )
+        raw = mne.concatenate_raws([mne.io.read_raw(f, preload=True) for f in files])
+        mi.datasets.standardize_electrodes(raw)
+        return raw.filter(7, 40)
+
+    def cut(raw):
+        return mne.Epochs(raw, None, ["T1", "T2"], 0.5, 3.5, None, preload=True)
+
+    raw = load(6, 10).set_eeg_reference()
+    ica = mne.preprocessing.ICA(8, random_state=0, max_iter=30)
+    ica.fit(raw, decim=4, verbose="error").exclude = [0]
+    epochs = cut(ica.apply(raw))
+    y = epochs.events[:, 2]
+    assert mi.CSPChannelSelector(8).fit(epochs).plot_scores().axes[0].images
+    assert cross_val_score(model, epochs, y, error_score="raise").mean() > 0.7
+    tuned = GridSearchCV(model, {parameter: [6, 12]}, cv=2).fit(epochs, y)
+    best = pickle.loads(pickle.dumps(tuned)).best_estimator_
+    chosen = (best if isinstance(best, mi.MIDecoder) else best[0]).selected_
+
+    later = cut(ica.apply(load(14).set_eeg_reference()))
+    few = later.copy().pick(chosen)
+    assert_array_equal(best.predict(few), tuned.predict(later))
+    assert best.score(few, few.events[:, 2]) > 0.7
+    alone = cut(load(14).pick(chosen))
+    for unlike in (alone, alone.copy().set_eeg_reference()):
+        with pytest.warns(RuntimeWarning, match="another reference"):
+            best.predict(unlike)
+
+
+def test_scikit_learns_global_settings_change_nothing(epochs, y):
+    pipeline = mi.make_fusion_pipeline("svm")
+    expected = pipeline.fit(epochs, y).decision_function(epochs)
+    with config_context(transform_output="pandas", enable_metadata_routing=True):
+        assert_allclose(pipeline.fit(epochs, y).decision_function(epochs), expected)
 
 
 @pytest.mark.filterwarnings("ignore:::moabb", "ignore:::mne", "ignore:::mne_bids")

@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from .. import viz
 from .._checks import check_channel_count, encode_classes
+from .._conditions import Reference
 from .._epochs import EpochsLike, read_again
 from .._estimator import EpochsClassifier, all_or_nothing
 from .._picks import Picks
@@ -91,7 +92,9 @@ class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
         warn_of_flat(model.features.flat, self.ch_names_)
         self._choose(model.rank_channels(), count)
         if count < n_given:
-            model = self._fit_model(trials.stack.with_channels(self._support), codes)
+            trials = trials.with_channels(self._support)
+            self._reference = Reference.of(trials)
+            model = self._fit_model(trials.stack, codes)
         if self.others is not None:
             model.borrow(
                 [self._fit_model(*self._read_other(one)) for one in self.others]

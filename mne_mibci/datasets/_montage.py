@@ -16,7 +16,21 @@ def standard_montage() -> mne.channels.DigMontage:
 
 
 def standardize_electrodes(recording: mne.io.BaseRaw | mne.BaseEpochs) -> None:
-    """Give EEG channels their 10-05 spelling, and positions if the file has none."""
+    """Give EEG channels their 10-05 spelling, and positions if there are none.
+
+    Parameters
+    ----------
+    recording : Raw | Epochs
+        Changed in place. Names that match no standard electrode stay as they are.
+
+    Examples
+    --------
+    >>> info = mne.create_info(["Fc5.", "EEG-C3", "CZ"], 160, "eeg")
+    >>> raw = mne.io.RawArray(np.zeros((3, 160)), info, verbose=False)
+    >>> standardize_electrodes(raw)
+    >>> raw.get_montage().ch_names
+    ['FC5', 'C3', 'Cz']
+    """
     spelling = {name.lower(): name for name in standard_montage().ch_names}
     eeg = mne.pick_types(recording.info, eeg=True, exclude=())
     sources = defaultdict(list)

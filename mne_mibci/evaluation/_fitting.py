@@ -28,8 +28,14 @@ def name_estimators(estimators: Any) -> dict[str, Any]:
             )
             name = " + ".join(type(step).__name__ for step in steps)
             named[f"{name} ({len(named)})" if name in named else name] = one
-    if not named or not all(hasattr(one, "fit") for one in named.values()):
-        raise TypeError("estimators must be a classifier, or a list or dict of them.")
+    if not named:
+        raise ValueError("estimators is empty.")
+    for one in named.values():
+        if isinstance(one, type) or not hasattr(one, "predict"):
+            raise TypeError(
+                "estimators must be a classifier such as MIDecoder(), a pipeline that "
+                f"ends in one, or a list or dict of them; got {one!r}."
+            )
     return named
 
 

@@ -32,7 +32,8 @@ class _Head:
         if info is None or self.placed.sum() < 2:
             raise ValueError(
                 "A topomap needs the positions of at least two electrodes. Fit on "
-                "Epochs with a montage: epochs.set_montage('colin27_1005')."
+                "Epochs with a montage: epochs.set_montage('colin27_1005'), or for "
+                "names like 'Fc5.' mne_mibci.datasets.standardize_electrodes(epochs)."
             )
         if values.shape[-1] != len(self.placed):
             raise ValueError(
