@@ -6,6 +6,7 @@ scored leaving one run out. MIDecoder gets 4-40 Hz, and everything else 8-30 Hz.
 
 import argparse
 from functools import cache
+from itertools import product
 
 import mne
 import pandas as pd
@@ -76,7 +77,7 @@ def summarise(title, rows):
         {"accuracy": table.mean(), "gain": gains.mean(), "95% ±": half}
     )
     print(
-        f"\n{title}: {len(table)} recordings\n{summary.round(1).to_string()}",
+        f"\n{title}: {len(table)} recordings\n{summary.round(2).to_string()}",
         flush=True,
     )
 
@@ -108,6 +109,23 @@ def four_classes(subjects):
     summarise("Four classes, leaving out one run of each task", rows)
 
 
+def references(subjects):
+    for reference in ("average", ["Cz"]):
+        rows = []
+        for subject, runs in product(subjects, TASKS.values()):
+            narrow = physionet(subject, runs, l_freq=8, h_freq=30)
+            row = {}
+            for named, epochs in (
+                ({REFERENCE: tangent()}, narrow),
+                (decoders(), physionet(subject, runs)),
+            ):
+                epochs.set_eeg_reference(reference)
+                epochs.info["bads"] = [] if reference == "average" else reference
+                row |= mi.evaluate(named, epochs, verbose=False).accuracy
+            rows.append(row)
+        summarise(f"Two classes, reference {reference}", rows)
+
+
 def graz_file(subjects):
     theirs = mi.evaluate({REFERENCE: tangent()}, graz(8, 30))
     ours = mi.evaluate(mi.MIDecoder(), graz())
@@ -121,7 +139,12 @@ def graz_file(subjects):
 
 
 if __name__ == "__main__":
-    sections = {"two": two_classes, "four": four_classes, "graz": graz_file}
+    sections = {
+        "two": two_classes,
+        "four": four_classes,
+        "references": references,
+        "graz": graz_file,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--subjects", type=int, nargs="+", default=SUBJECTS)
     parser.add_argument("--only", choices=sections, nargs="+", default=list(sections))

@@ -43,7 +43,7 @@ def pick_channels(picks: Any, info: mne.Info, bads: set[str]) -> tuple[int, ...]
     names = info["ch_names"]
     if isinstance(picks, slice) or np.asarray(picks).dtype.kind not in "UO":
         return pick_columns(picks, len(names))
-    types = info.get_channel_types()
+    types = [mne.channel_type(info, k) for k in range(len(names))]
     data_types = [kind for kind in _DATA_TYPES if kind in types]
     if picks is None:
         if len(data_types) != 1:

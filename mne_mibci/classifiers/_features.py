@@ -13,6 +13,7 @@ BANDS = ((8, 11), (11, 14), (14, 20), (20, 26), (26, 32))  # two mu, three beta
 FLANKS = ((4, 8), (32, 40))  # where eyes and muscles show; only for the prior
 
 _SHRINKAGE = 0.07  # of the reference, towards its middle channel's variance
+_NEIGHBOURS = 8  # the most alike channels, with which one is compared
 _KNEE = 3.0  # power, relative to the reference, at which the tangent map levels off
 
 
@@ -76,12 +77,27 @@ def channel_prior(mean: np.ndarray) -> np.ndarray:
     def local_power(covariance: np.ndarray) -> np.ndarray:
         return np.vecdot(white @ covariance, white) + tiny
 
-    def ranks(values: np.ndarray) -> np.ndarray:
-        return stats.rankdata(values.round(9)) / n_channels  # rounding breaks no tie
-
     flanks = np.sqrt(local_power(theta)) * np.sqrt(local_power(gamma))
     rhythm = np.log(local_power(rhythms) / flanks)
-    spreads = np.sqrt((high_beta + gamma).diagonal() + tiny)
-    sharing = ((high_beta + gamma) / np.outer(spreads, spreads)).mean(axis=0)
+    sharing = _sharing(high_beta + gamma + tiny * np.eye(n_channels))
     # A small montage was chosen with care already, so its weights are nearly equal.
-    return ranks(ranks(rhythm) * ranks(sharing)) ** (2 * min(1, n_channels / 64))
+    return _ranks(_ranks(rhythm) * sharing) ** (2 * min(1, n_channels / 64))
+
+
+def _sharing(covariance: np.ndarray) -> np.ndarray:
+    """Rank channels by how much of their activity the others have too.
+
+    Correlations show it best, but mislead near the reference. So they count as far
+    as they agree with the differences between channels, which no reference changes.
+    """
+    variances = covariance.diagonal()
+    differences = np.sort(variances[:, None] + variances - 2 * covariance, axis=1)
+    near = _ranks(-differences[:, : _NEIGHBOURS + 1].sum(axis=1) / variances.sum())
+    spreads = np.sqrt(variances)
+    correlated = _ranks((covariance / np.outer(spreads, spreads)).mean(axis=0))
+    agreement = 12 * np.cov(near, correlated, bias=True)[0, 1]  # Spearman's
+    return _ranks(near + 2 * max(agreement, 0) * correlated)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return stats.rankdata(values.round(9)) / len(values)  # rounding breaks no tie
