@@ -23,10 +23,11 @@ CENTRAL = ("C3", "Cz", "C4")
 class RandomStart(GhostDSNet):
     """GhostDSNet whose temporal filters start from torch's random weights."""
 
-    def _temporal_branches(self, rate, stride):
-        branches = super()._temporal_branches(rate, stride)
+    def _temporal_branches(self, rate):
+        branches = super()._temporal_branches(rate)
         for branch in branches:
-            branch.primary.reset_parameters()
+            branch.primary.weigh.reset_parameters()
+            branch.primary.filter.reset_parameters()
         return branches
 
 

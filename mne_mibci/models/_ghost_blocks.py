@@ -7,35 +7,58 @@ from torch import nn
 _CHEAP_KERNEL = 5  # samples, in the depthwise convolution that makes the ghosts
 _RESIDUAL_KERNEL = 3  # steps of band power
 _EXPANSION = 2
-_POWER_FLOOR = 0.05  # of unit power: bounds the log and its gradient
+_POWER_FLOOR = 0.5  # of unit power: bounds the log and its gradient
 
 
-def band_pass_convolution(
-    n_planes: int, centres: np.ndarray, length: int, stride: int
-) -> nn.Conv2d:
-    """Give a temporal convolution that starts as one band-pass filter for each map.
+class BandPass(nn.Module):
+    """A temporal convolution of the IMFs, factored: weigh them, then filter the sum.
 
-    ``centres`` are in cycles per sample. All planes start with the same taps, so the
-    layer first sees the sum of the IMFs, however EMD has shared a rhythm among them.
+    It starts as one band-pass filter for each of ``centres``, in cycles per sample,
+    on the plain sum. EMD moves a rhythm between IMFs from moment to moment, so a
+    kernel for each IMF would mostly learn noise.
     """
-    half = length // 2
+
+    def __init__(self, n_planes: int, centres: np.ndarray, length: int) -> None:
+        super().__init__()
+        half, n_maps = length // 2, len(centres)
+        self.n_maps = n_maps
+        self.weigh = nn.Conv2d(n_planes, n_maps, 1, bias=False)
+        self.filter = nn.Conv2d(
+            n_maps, n_maps, (1, length), padding=(0, half), groups=n_maps, bias=False
+        )
+        waves = np.cos(2 * np.pi * np.outer(centres, np.arange(-half, half + 1)))
+        taps = waves * np.hanning(length + 2)[1:-1]
+        taps /= np.linalg.norm(taps, axis=1, keepdims=True)
+        with torch.no_grad():
+            self.weigh.weight.fill_(1)
+            self.filter.weight.copy_(torch.from_numpy(taps)[:, None, None])
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Turn (batch, planes, channels, times) into (batch, maps, channels, times)."""
+        return self.filter(self.weigh(x))
+
+
+def spatial_convolution(n_maps: int, n_filters: int, n_chans: int) -> nn.Conv2d:
+    """Give each map's filters over the electrodes.
+
+    If there are enough to go round, each starts mostly on one electrode.
+    """
     layer = nn.Conv2d(
-        n_planes, len(centres), (1, length), (1, stride), (0, half), bias=False
+        n_maps, n_filters * n_maps, (n_chans, 1), groups=n_maps, bias=False
     )
-    waves = np.cos(2 * np.pi * np.outer(centres, np.arange(-half, half + 1)))
-    taps = waves * np.hanning(length + 2)[1:-1]
-    taps /= np.linalg.norm(taps, axis=1, keepdims=True)
-    with torch.no_grad():
-        layer.weight.copy_(torch.from_numpy(taps)[:, None, None])
+    if n_chans <= n_filters:
+        own = torch.eye(n_chans)[torch.arange(n_filters * n_maps) % n_chans]
+        with torch.no_grad():
+            layer.weight.mul_(0.2).add_(0.6 * own[:, None, :, None])
     return layer
 
 
 class GhostModule(nn.Module):
     """A convolution's maps, and cheap depthwise copies of them (Han et al. 2020)."""
 
-    def __init__(self, primary: nn.Conv2d, ratio: int) -> None:
+    def __init__(self, primary: BandPass, ratio: int) -> None:
         super().__init__()
-        n_maps = primary.out_channels
+        n_maps = primary.n_maps
         self.primary = primary
         self.cheap = nn.Conv2d(
             n_maps,

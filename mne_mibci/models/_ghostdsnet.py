@@ -10,19 +10,19 @@ from torch import nn
 from .._checks import check_count, check_length, check_positive
 from ._base import PlanesMixin
 from ._ghost_blocks import (
+    BandPass,
     GhostModule,
     InvertedResidual,
     LogPower,
-    band_pass_convolution,
     convolution_with_norm,
     plain_block,
+    spatial_convolution,
 )
 
-_INPUT_RATE = 128.0  # Hz: faster input is averaged down to about this
-_MAP_RATE = 64.0  # Hz: the least that the temporal convolutions' stride leaves
+_LEAST_RATE = 60.0  # Hz: input is averaged down as far as this allows
 _BAND = (28.0, 8.0)  # Hz: the first centres of the filters, beta down to mu
 _POWER_SECONDS = 0.25
-_SPATIAL_FILTERS = 2  # for each temporal map
+_SPATIAL_FILTERS = 3  # for each temporal map
 _N_PERIODS = 3  # parts of the trial that the dense layer weighs apart
 
 
@@ -91,7 +91,7 @@ class GhostDSNet(PlanesMixin, EEGModuleMixin, nn.Module):
         sfreq: float | None = None,
         *,
         n_imfs: int = 1,
-        kernel_seconds: Sequence[float] = (0.125, 0.1875, 0.25),
+        kernel_seconds: Sequence[float] = (0.25, 0.375, 0.5),
         n_maps: int = 8,
         ratio: int = 2,
         n_features: int = 12,
@@ -117,22 +117,19 @@ class GhostDSNet(PlanesMixin, EEGModuleMixin, nn.Module):
         if ghost and n_maps % ratio:
             raise ValueError(f"n_maps={n_maps} must be a multiple of ratio={ratio}.")
 
-        decimation = max(1, round(self.sfreq / _INPUT_RATE))
+        decimation = max(1, int(self.sfreq / _LEAST_RATE))
         rate = self.sfreq / decimation
-        stride = 2 if rate >= 1.5 * _MAP_RATE else 1
-        window = max(1, int(_POWER_SECONDS * rate / stride))
-        check_length(self.n_times, decimation * stride * window, "GhostDSNet")
-        n_steps = -(-(self.n_times // decimation) // stride) // window
+        window = max(1, int(_POWER_SECONDS * rate))
+        check_length(self.n_times, decimation * window, "GhostDSNet")
+        n_steps = self.n_times // decimation // window
         n_periods = min(_N_PERIODS, n_steps)
         hop = n_steps // n_periods
 
         self.decimate = nn.AvgPool2d((1, decimation))
-        self.temporal = self._temporal_branches(rate, stride)
+        self.temporal = self._temporal_branches(rate)
         n_temporal = len(self.temporal) * self.n_maps
         n_spatial = _SPATIAL_FILTERS * n_temporal
-        self.depthwise = nn.Conv2d(
-            n_temporal, n_spatial, (self.n_chans, 1), groups=n_temporal, bias=False
-        )
+        self.depthwise = spatial_convolution(n_temporal, _SPATIAL_FILTERS, self.n_chans)
         self.power = nn.Sequential(
             nn.BatchNorm1d(n_spatial),
             LogPower(window),
@@ -151,7 +148,7 @@ class GhostDSNet(PlanesMixin, EEGModuleMixin, nn.Module):
         )
         self.final_layer = nn.Linear(n_periods * self.n_features, self.n_outputs)
 
-    def _temporal_branches(self, rate: float, stride: int) -> nn.ModuleList:
+    def _temporal_branches(self, rate: float) -> nn.ModuleList:
         """Give a module for each kernel length; the longer, the lower its band."""
         n_primary = self.n_maps // self.ratio if self.ghost else self.n_maps
         centres = np.geomspace(*_BAND, len(self.kernel_seconds) * n_primary) / rate
@@ -160,7 +157,7 @@ class GhostDSNet(PlanesMixin, EEGModuleMixin, nn.Module):
             sorted(self.kernel_seconds), centres.reshape(-1, n_primary), strict=True
         ):
             length = 2 * round(seconds * rate / 2) + 1
-            primary = band_pass_convolution(self.n_imfs, band, length, stride)
+            primary = BandPass(self.n_imfs, band, length)
             branches.append(GhostModule(primary, self.ratio) if self.ghost else primary)
         return branches
 

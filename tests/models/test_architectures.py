@@ -47,7 +47,7 @@ def test_first_filters_pass_mu_and_beta_in_hertz(sfreq):
     rate = sfreq / model.decimate.kernel_size[1]
     peaks = []
     for branch in model.temporal:
-        for taps in branch.primary.weight[:, 0, 0].detach().numpy():
+        for taps in branch.primary.filter.weight[:, 0, 0].detach().numpy():
             hertz, response = freqz(taps, fs=rate)
             peaks.append(hertz[abs(response).argmax()])
     np.testing.assert_allclose(peaks, np.geomspace(28, 8, 12), atol=0.5)
@@ -63,9 +63,10 @@ def test_an_untrained_ghostdsnet_sees_only_the_sum_of_the_imfs():
 
 def test_ghost_modules_cost_what_the_paper_says():
     taps = (17, 25, 33)
-    assert size(ghost(ghost=False).temporal) == 5 * 8 * sum(taps)
-    assert size(ghost().temporal) == 5 * 4 * sum(taps) + 3 * 4 * 5
-    assert size(ghost(ratio=4).temporal) == 5 * 2 * sum(taps) + 3 * 6 * 5
+    one_map_each = sum(taps) + 3 * 5  # and a weight for each IMF
+    assert size(ghost(ghost=False).temporal) == 8 * one_map_each
+    assert size(ghost().temporal) == 4 * one_map_each + 3 * 4 * 5
+    assert size(ghost(ratio=4).temporal) == 2 * one_map_each + 3 * 6 * 5
 
 
 @pytest.mark.parametrize("residual", [True, False])
