@@ -119,6 +119,11 @@ def spatial(data, y):
     )
     agree = np.mean(cosines.max(axis=1) > 1 - 1e-6)
     yield row(f"CSP fit, {size}", "pyriemann", ours, theirs, 2, agree)
+    # Unwrapping costs a fixed time, so also give both sides the same input.
+    on_array = seconds(lambda: mi.MulticlassCSP().fit(data, y))
+    yield row(f"CSP fit, {size}, both on an array", "pyriemann", on_array, theirs)
+    theirs = seconds(lambda: peer.fit(epochs.get_data("eeg"), y))
+    yield row(f"CSP fit, {size}, both on Epochs", "pyriemann", ours, theirs)
     theirs = seconds(lambda: mne.decoding.CSP(6).fit(data, y))
     yield row(f"CSP fit, {size}", "MNE", ours, theirs)
 

@@ -11,7 +11,7 @@ import matplotlib.pyplot as plt
 import mne
 import numpy as np
 from _recordings import physionet
-from _speed_work import SFREQ, as_epochs, seconds, trials
+from _speed_work import KERNELS, SFREQ, as_epochs, seconds, trials
 from PyEMD import EMD
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import cross_val_score
@@ -202,6 +202,12 @@ def growth():
         yield dict(work=name) | {
             axis: t / base for axis, t in zip(shapes, times, strict=True)
         }
+    peer = KERNELS["EMD, 5 IMFs"]
+    short, long = (
+        seconds(lambda x=x: np.apply_along_axis(peer.peer, 2, x[::7]))
+        for x in (inputs[0], inputs[-1])
+    )
+    yield dict(work=f"EMD by {peer.peer_name}", length=long / short)
 
 
 def memory():
@@ -213,16 +219,27 @@ def memory():
     cases.append(("MIDecoder", STEPS["MIDecoder"][0], *trials(1000, 128)))
     cases.append(("EntropyFeatures", mi.EntropyFeatures(), *trials(1, 3, 80_000)))
     for name, step, data, y in cases:
-        epochs = as_epochs(data)
-        tracemalloc.start()
-        out = fit_and_apply(step, epochs, y)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        size = (
-            out.get_data(copy=False) if isinstance(out, mne.BaseEpochs) else out
-        ).nbytes
+        epochs, gapped = as_epochs(data), as_epochs(data)
+        gapped.info["bads"] = gapped.ch_names[4:5]
+        forms = {
+            "Epochs": epochs,
+            "a bad channel": gapped,
+            "list": [epochs[k : k + 10] for k in range(0, len(y), 10)],
+            "float32": data.astype(np.float32),
+        }
         shape = "{} × {} × {}".format(*data.shape)
-        yield {"work": name, "input": shape, "extra, MB": (peak - size) / 1e6}
+        yield dict(work=name, input=shape) | {
+            form: extra_megabytes(step, X, y) for form, X in forms.items()
+        }
+
+
+def extra_megabytes(step, X, y):
+    tracemalloc.start()
+    out = fit_and_apply(step, X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    kept = out.get_data(copy=False) if isinstance(out, mne.BaseEpochs) else out
+    return (peak - kept.nbytes) / 1e6
 
 
 def starts():

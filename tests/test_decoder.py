@@ -5,6 +5,7 @@ from scipy.signal import csd
 from sklearn.metrics import log_loss
 
 import mne_mibci as mi
+from mne_mibci.classifiers._features import BANDS
 from mne_mibci.datasets import load_eegbci, simulate_epochs
 from mne_mibci.signal._bands import band_covariances, eliminate_channels
 
@@ -121,3 +122,20 @@ def test_decodes_a_real_recording(recordings):
         min(mi.evaluate([mi.MIDecoder(), mi.MIDecoder(8)], epochs).accuracy.values())
         > 0.85
     )
+
+
+@pytest.mark.parametrize("reference", [[], "average", ["Cz"], ["FCz"]])
+def test_the_prior_favours_the_top_of_the_head_under_any_reference(
+    recordings, reference
+):
+    epochs = load_eegbci(1, (4, 8), path=recordings).set_eeg_reference(reference)
+    epochs.info["bads"] = [] if reference == "average" else reference
+    decoder = mi.MIDecoder().fit(epochs)
+    heights = [channel["loc"][2] for channel in decoder.info_["chs"]]
+    assert np.corrcoef(decoder._model.prior, heights)[0, 1] > 0.3
+
+
+@pytest.mark.parametrize("n_times", [32, 37, 43])
+def test_the_shortest_epochs_have_a_bin_in_every_band(epochs, n_times):
+    covariances = band_covariances(epochs.get_data()[..., :n_times], 128, BANDS)
+    assert (covariances.diagonal(axis1=2, axis2=3) > 0).all()

@@ -19,7 +19,7 @@ from ._ghost_blocks import (
     spatial_convolution,
 )
 
-_LEAST_RATE = 60.0  # Hz: input is averaged down as far as this allows
+_LEAST_RATE = 64.0  # Hz, twice the paper's band edge: input is averaged down to this
 _BAND = (28.0, 8.0)  # Hz: the first centres of the filters, beta down to mu
 _POWER_SECONDS = 0.25
 _SPATIAL_FILTERS = 3  # for each temporal map
