@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from pyriemann.geometry.base import invsqrtm
-from scipy import stats
 
 from ..signal._bands import trial_blocks
 from ..signal._csp import flat_channels
@@ -100,4 +99,7 @@ def _sharing(covariance: np.ndarray) -> np.ndarray:
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
-    return stats.rankdata(values.round(9)) / len(values)  # rounding breaks no tie
+    """Give ranks from 1 / n to 1; ties, which rounding must not break, share one."""
+    rounded, count = values.round(9), len(values)
+    lead = np.sign(rounded[:, None] - rounded).sum(axis=1)
+    return (lead + count + 1) / (2 * count)

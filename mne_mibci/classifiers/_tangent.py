@@ -34,9 +34,7 @@ class TangentModel:
         self.features = TangentFeatures(mean[: len(BANDS)])
         self.prior = channel_prior(mean)
         found = self.features(covariances, np.float32)  # the largest thing held
-        self.centre = np.stack(
-            [np.median(band, axis=0) for band in found.swapaxes(0, 1)]
-        )
+        self.centre = np.stack([_median(band) for band in found.swapaxes(0, 1)])
         found -= self.centre
         self.radius = _OUTLIER * np.median(_norms(found)) or 1.0
         self.training = self._pull_in(found)
@@ -192,6 +190,12 @@ def _ridge(
     for part, block in design():
         coef[:, part] = (block.T @ dual).reshape(len(mean), -1, len(counts))
     return coef * gains[..., None]
+
+
+def _median(features: np.ndarray) -> np.ndarray:
+    """Give each column's median; a vectorised sort beats `np.median`'s selection."""
+    ranked = np.sort(features, axis=0)
+    return (ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2
 
 
 def _f_ratios(features: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -239,7 +239,7 @@ class _Plan:
     ) -> tuple[dict[tuple[str, int], float], int]:
         """Count the right trials by method and size; and choose a size without them."""
         train, test = fold
-        selected = self._count_right(train, test)
+        selected = self.tester.count_right(train, test, self.counts)
         right = {("selected", k): n for k, n in zip(self.counts, selected, strict=True)}
         right["all channels", self.counts[-1]] = selected[-1]
         for baseline in self.baselines:
@@ -247,14 +247,8 @@ class _Plan:
                 totals = [self.tester.hits(train, test, one).sum() for one in montages]
                 right[baseline, len(montages[0])] = np.mean(totals)
         inner = self.tester.task.split_within(train)
-        total = sum(self._count_right(*pair) for pair in inner)
+        total = sum(self.tester.count_right(*pair, self.counts) for pair in inner)
         return right, self.smallest_good(np.divide(total, len(train)))
-
-    def _count_right(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        ranking = self.tester.rank(train)
-        return np.array(
-            [self.tester.hits(train, test, ranking[:k]).sum() for k in self.counts]
-        )
 
     def _montages(
         self, baseline: str, train: np.ndarray, rng: np.random.Generator

@@ -38,11 +38,24 @@ class MontageTester:
         """Order all channels, best first, on the given trials alone."""
         selector = self.selector if selector is None else selector
         if selector is None:
-            codes = np.unique(self.task.codes[rows], return_inverse=True)[1]
-            return TangentModel(self.covariances[rows], codes).rank_channels()
+            return self._whole_model(rows).rank_channels()
         # The ranking does not depend on the count, and the channels are picked already.
         ranker = clone(selector).set_params(n_channels=1, picks=slice(None))
         return ranker.fit(self.task.trials.chosen(rows), self.task.y[rows]).ranking_
+
+    def count_right(
+        self, train: np.ndarray, test: np.ndarray, counts: Sequence[int]
+    ) -> np.ndarray:
+        """Count the right test trials with the best few channels; the last is all."""
+        if self.selector is None and self.estimator is None:
+            model = self._whole_model(train)  # the costliest, so it ranks and decodes
+            ranking = model.rank_channels()
+            with_all = self._is_right(model, self.covariances, test)
+        else:
+            ranking = self.rank(train)
+            with_all = self.hits(train, test, ranking)
+        with_few = [self.hits(train, test, ranking[:count]) for count in counts[:-1]]
+        return np.sum([*with_few, with_all], axis=1)
 
     def hits(
         self, train: np.ndarray, test: np.ndarray, channels: Sequence[int] | np.ndarray
@@ -50,12 +63,21 @@ class MontageTester:
         """Mark the test trials that are decoded rightly from these channels."""
         task, kept = self.task, np.sort(channels)
         if self.estimator is None:
-            covariances = self.covariances[..., kept[:, None], kept]
+            covariances = self.covariances.take(kept, axis=2).take(kept, axis=3)
             if not covariances[train].any():  # a baseline may draw only flat channels
                 return task.codes[test] == 0
             model = TangentModel(covariances[train], task.codes[train])
-            return model.decide(covariances[test]).argmax(axis=1) == task.codes[test]
+            return self._is_right(model, covariances, test)
         few = task.trials.with_channels(kept)
         take = few.chosen if takes_epochs(self.estimator) else few.data.__getitem__
         fitted = clone(self.estimator).fit(take(train), task.y[train])
         return fitted.predict(take(test)) == task.y[test]
+
+    def _whole_model(self, rows: np.ndarray) -> TangentModel:
+        codes = np.unique(self.task.codes[rows], return_inverse=True)[1]
+        return TangentModel(self.covariances[rows], codes)
+
+    def _is_right(
+        self, model: TangentModel, covariances: np.ndarray, test: np.ndarray
+    ) -> np.ndarray:
+        return model.decide(covariances[test]).argmax(axis=1) == self.task.codes[test]
