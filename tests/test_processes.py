@@ -117,3 +117,17 @@ def test_progress_bars(verbose, shown, capsys):
     assert list(progress(range(3), 3, "Work", verbose)) == [0, 1, 2]
     mi.signal.emd(np.arange(9), verbose=verbose)
     assert ("EMD" in capsys.readouterr().err) == shown
+
+
+@posix
+def test_ctrl_c_is_heard_while_one_long_signal_is_in_a_kernel():
+    code = (
+        "import os, signal, threading, numpy as np, mne_mibci as m\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "x = np.random.default_rng(0).standard_normal(500_000)\n"
+        "m.signal.emd(x[:200])\n"
+        "threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()\n"
+        "try: m.signal.emd(x, n_siftings=10**9)\n"  # would take days
+        "except KeyboardInterrupt: os._exit(7)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], timeout=120).returncode == 7

@@ -75,7 +75,9 @@ def map_signals(
     # Not joblib's threads, whose polling would cost short work its gain.
     threads = ThreadPoolExecutor(n_threads)
     try:
-        apply = threads.map if min(n_threads, len(slices)) > 1 else map
+        # One very long signal takes seconds; this thread stays free to hear Ctrl-C.
+        aside = min(n_threads, len(slices)) > 1 or n_times > _SLICE_SAMPLES
+        apply = threads.map if aside else map
         for _ in progress(apply(run, slices), len(slices), name, verbose):
             pass
     finally:
