@@ -63,22 +63,6 @@ def low_bits_as_exponent(typing_context: Any, number: Any) -> Any:
 
 
 @_instruction
-def larger_size(typing_context: Any, size: Any, number: Any) -> Any:
-    """Give ``max(size, abs(number))`` of float32s, for a ``size`` of at least 0.
-
-    Such floats order as their bits do, and comparing bits spares the multipliers.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first, second = (builder.bitcast(one, ir.IntType(32)) for one in args)
-        second = builder.and_(second, second.type(2**31 - 1))
-        larger = builder.select(builder.icmp_signed(">", first, second), first, second)
-        return builder.bitcast(larger, ir.FloatType())
-
-    return types.float32(types.float32, types.float32), generate
-
-
-@_instruction
 def store_cubic(typing_context: Any, out: Any, start: Any, t: Any, cubic: Any) -> Any:
     """Set ``out[start + i]`` to the cubic at ``t + i``, for ``i`` below `LANES`.
 

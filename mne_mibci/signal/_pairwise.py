@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32, uint64
 
-from ._jit import count_bits, kernel, larger_size, low_bits_as_exponent
+from ._jit import count_bits, kernel, low_bits_as_exponent
 
 _WORD = 64
 
@@ -132,10 +132,12 @@ def _row_membership(
     total = float32(0)
     for step in range(count):
         j = uint64(start + step)
-        distance = abs(points[0, j] - points[0, uint64(i)])
+        gap = points[0, j] - points[0, uint64(i)]
+        squared = gap * gap
         for k in range(1, len(axes)):
-            distance = larger_size(distance, points[k, j] - points[k, uint64(i)])
-        total += _power_of_half(min(distance * distance, float32(100)))
+            gap = points[k, j] - points[k, uint64(i)]
+            squared = max(squared, gap * gap)
+        total += _power_of_half(min(squared, float32(100)))
     return total
 
 
