@@ -134,6 +134,22 @@ class EpochsEstimator(BaseEstimator):
 class EpochsClassifier(ClassifierMixin, EpochsEstimator):
     """A classifier whose labels may be left to the Epochs."""
 
+    def predict(self, X: EpochsLike) -> np.ndarray:
+        """Give the most probable labels.
+
+        Parameters
+        ----------
+        X : Epochs | list of Epochs | array
+            Trials with the channels, length and unit of the fit.
+
+        Returns
+        -------
+        labels : array, shape (n_epochs,)
+            Members of ``classes_``.
+        """
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
     def score(
         self, X: EpochsLike, y: ArrayLike | None = None, sample_weight: Any = None
     ) -> float:

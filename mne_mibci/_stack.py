@@ -61,8 +61,8 @@ class Stack:
 Signals: TypeAlias = np.ndarray | Stack
 
 
-def trial_slices(x: Signals) -> Iterator[tuple[slice, np.ndarray]]:
-    """Yield a few trials at a time, with their place."""
+def trial_slices(x: Any) -> Iterator[tuple[slice, np.ndarray]]:
+    """Yield a few trials at a time, with their place, of whatever has a shape."""
     step = max(1, _SLICE_SAMPLES // math.prod(x.shape[1:]))
     for first in range(0, len(x), step):
         rows = slice(first, first + step)

@@ -92,7 +92,7 @@ class Trials:
             pair for part in self.parts for pair in part.event_id.items()
         )
         event_id = dict(pairs.keys())
-        names = self.event_names()
+        names = self.event_names()  # also refuses codes that have no name
         if len(self.parts) > 1 and len(set(event_id.values())) < len(pairs):
             event_id = {name: code for code, name in enumerate(sorted(event_id), 1)}
             events[:, 2] = [event_id[name] for name in names]

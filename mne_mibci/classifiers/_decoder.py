@@ -13,8 +13,8 @@ from .._conditions import Reference
 from .._epochs import EpochsLike, read_again
 from .._estimator import EpochsClassifier, all_or_nothing
 from .._picks import Picks
-from .._stack import Signals
-from ..signal._bands import LazyCovariances, trial_blocks
+from .._stack import Signals, trial_slices
+from ..signal._bands import LazyCovariances
 from ..transformers._contrasts import warn_of_flat
 from ..transformers._selection import ChannelChoice
 from ._features import BANDS, FLANKS
@@ -110,13 +110,8 @@ class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
         """Give probabilities (n_epochs, n_classes), with classes equally likely."""
         data = self._read(X, self.get_support(indices=True)).stack
         covariances = LazyCovariances(data, self._rate(), BANDS)
-        scores = [self._model.decide(some) for _, some in trial_blocks(covariances)]
+        scores = [self._model.decide(some) for _, some in trial_slices(covariances)]
         return softmax(self._sharpness * np.concatenate(scores), axis=1)
-
-    def predict(self, X: EpochsLike) -> np.ndarray:
-        """Give the most probable label of each trial."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def plot_scores(self, *, axes: "Axes | None" = None, show: bool = True) -> "Figure":
         """Draw what the decoder uses as a topomap, marking any chosen sensors."""

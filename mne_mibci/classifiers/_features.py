@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from pyriemann.geometry.base import invsqrtm
 
-from ..signal._bands import trial_blocks
+from .._stack import trial_slices
 from ..signal._csp import flat_channels
 
 BANDS = ((8, 11), (11, 14), (14, 20), (20, 26), (26, 32))  # two mu, three beta
@@ -50,7 +50,7 @@ class TangentFeatures:
         out: np.ndarray = np.empty(
             (len(covariances), len(BANDS), n_channels + len(self.rows)), dtype
         )
-        for block, some in trial_blocks(covariances):
+        for block, some in trial_slices(covariances):
             white = self.white @ some[:, : len(BANDS)] @ self.white
             powers = white.diagonal(axis1=2, axis2=3)
             out[block, :, :n_channels] = np.log(np.maximum(powers, 1e-3))

@@ -64,9 +64,10 @@ class MontageTester:
         task, kept = self.task, np.sort(channels)
         if self.estimator is None:
             covariances = self.covariances.take(kept, axis=2).take(kept, axis=3)
-            if not covariances[train].any():  # a baseline may draw only flat channels
+            training = covariances[train]
+            if not training.any():  # a baseline may draw only flat channels
                 return task.codes[test] == 0
-            model = TangentModel(covariances[train], task.codes[train])
+            model = TangentModel(training, task.codes[train])
             return self._is_right(model, covariances, test)
         few = task.trials.with_channels(kept)
         take = few.chosen if takes_epochs(self.estimator) else few.data.__getitem__

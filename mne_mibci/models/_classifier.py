@@ -198,22 +198,6 @@ class NetClassifier(EpochsClassifier):
         """
         return softmax(logits(self.module_, self.scale(X)).astype(np.float64), axis=1)
 
-    def predict(self, X: EpochsLike) -> np.ndarray:
-        """Give the most probable labels.
-
-        Parameters
-        ----------
-        X : Epochs | list of Epochs | array
-            Trials with the channels, length and unit of the fit.
-
-        Returns
-        -------
-        labels : array, shape (n_epochs,)
-            Members of ``classes_``.
-        """
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
     def plot_training(
         self, *, axes: "Axes | None" = None, show: bool = True
     ) -> "Figure":

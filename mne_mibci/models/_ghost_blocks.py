@@ -21,7 +21,6 @@ class BandPass(nn.Module):
     def __init__(self, n_planes: int, centres: np.ndarray, length: int) -> None:
         super().__init__()
         half, n_maps = length // 2, len(centres)
-        self.n_maps = n_maps
         self.weigh = nn.Conv2d(n_planes, n_maps, 1, bias=False)
         self.filter = nn.Conv2d(
             n_maps, n_maps, (1, length), padding=(0, half), groups=n_maps, bias=False
@@ -58,7 +57,7 @@ class GhostModule(nn.Module):
 
     def __init__(self, primary: BandPass, ratio: int) -> None:
         super().__init__()
-        n_maps = primary.n_maps
+        n_maps = primary.filter.out_channels
         self.primary = primary
         self.cheap = nn.Conv2d(
             n_maps,

@@ -1,7 +1,7 @@
 """Covariances within frequency bands, and their re-centring."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -10,10 +10,9 @@ import numpy as np
 from scipy import fft
 
 from .._checks import check_length
-from .._stack import Signals
+from .._stack import Signals, trial_slices
 from ._csp import centred_slices, whitener
 
-_BLOCK = 2**18  # covariance entries handled at once, which stay in cache
 _LEAST_SECONDS = 0.25
 
 
@@ -74,21 +73,13 @@ class LazyCovariances:
         return band_covariances(self.x[trials], self.sfreq, self.bands)
 
 
-def trial_blocks(covariances: Any) -> Iterator[tuple[slice, np.ndarray]]:
-    """Yield an array's or `LazyCovariances`' trials, a few at a time."""
-    step = max(1, _BLOCK // math.prod(covariances.shape[1:]))
-    for first in range(0, len(covariances), step):
-        block = slice(first, first + step)
-        yield block, covariances[block]
-
-
 def typical_covariance(covariances: Any) -> np.ndarray:
     """Average (trials, ..., channels, channels), with every trial scaled alike.
 
     So one artefact weighs no more than any other trial.
     """
     total, traces = 0.0, []
-    for _, some in trial_blocks(covariances):
+    for _, some in trial_slices(covariances):
         traces.append(np.einsum("...ii", some))
         weights = 1 / np.where(traces[-1] > 0, traces[-1], np.inf)
         total += np.einsum("n...,n...ij->...ij", weights, some)
