@@ -81,8 +81,8 @@ def test_every_format_gives_the_same_filtered_trials(raw, ending, tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["edf", "bdf", "vhdr", "set", "fif", "gdf"])
-def test_a_truncated_file_is_refused(ending, tmp_path):
-    path = write(make_raw(), tmp_path / f"run.{ending}")
+def test_a_truncated_file_is_refused(raw, ending, tmp_path):
+    path = write(raw, tmp_path / f"run.{ending}")
     samples = path.with_suffix(".eeg") if ending == "vhdr" else path
     samples.write_bytes(samples.read_bytes()[: samples.stat().st_size * 6 // 10])
     with pytest.raises(ValueError, match=f"run.{ending}: .*truncated"):
@@ -102,8 +102,7 @@ def test_a_truncated_file_is_refused(ending, tmp_path):
 )
 @pytest.mark.parametrize("codes", [(1, 2, 3), (769, 770, 1023)])
 @pytest.mark.filterwarnings("ignore:Encountered unsupported non-voltage units")
-def test_codes_on_a_stim_channel(ending, name, codes, tmp_path):
-    raw = make_raw()
+def test_codes_on_a_stim_channel(raw, ending, name, codes, tmp_path):
     expected = read_trials(write(raw, tmp_path / "a.fif"), ["T1", "T2"])
     extra = np.zeros((2, raw.n_times))
     event_id = dict(zip(["T1", "T2", "T0"], codes, strict=True))
@@ -111,9 +110,12 @@ def test_codes_on_a_stim_channel(ending, name, codes, tmp_path):
         extra[0, at : at + 3] = code
     extra[1] = raw.get_data()[0]
     channels = mne.io.RawArray(
-        extra, mne.create_info([name, "EOG-left"], 128, ["stim", "eeg"])
+        extra, mne.create_info([name, "EOG-left"], raw.info["sfreq"], ["stim", "eeg"])
     )
-    raw.set_annotations(mne.Annotations(0, 0.5, "BAD_start")).add_channels([channels])
+    # MNE cannot export a Raw that was read from EDF and then given more channels.
+    raw = mne.io.RawArray(raw.get_data(), raw.info)
+    raw.set_annotations(mne.Annotations(0, 0.5, "BAD_start"))
+    raw.add_channels([channels], force_update_info=True)
     found = read_trials(write(raw, tmp_path / f"b.{ending}"), codes[:2])
     assert found.get_channel_types() == ["eeg"] * 4 + ["stim", "eog"]
     assert_allclose(found.get_data("eeg"), expected.get_data(), atol=2e-8)
@@ -230,3 +232,9 @@ def test_epochs_too_short_for_the_filter_get_a_warning(epochs, tmp_path):
     epochs.save(tmp_path / "a-epo.fif")
     with pytest.warns(RuntimeWarning, match="distortion is likely"):
         read_trials(tmp_path / "a-epo.fif", [1, 2], tmin=0, tmax=1)
+
+
+def test_brain_signals_other_than_eeg_are_read(tmp_path):
+    raw = make_raw(names=["S1_D1 hbo", "S1_D2 hbo"])
+    raw.set_channel_types(dict.fromkeys(raw.ch_names, "hbo"), on_unit_change="ignore")
+    assert len(read_trials(write(raw, tmp_path / "a.fif"), ["T1", "T2"])) == 6

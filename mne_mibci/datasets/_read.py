@@ -167,9 +167,8 @@ def _cut(
 def _filter(recording: mne.io.BaseRaw | mne.BaseEpochs, cut: Cut) -> None:
     sfreq = recording.info["sfreq"]
     check_band(cut.l_freq or 0, cut.h_freq or sfreq / 2, sfreq)
-    picks = mne.pick_types(
-        recording.info, meg=True, eeg=True, csd=True, ecog=True, seeg=True, dbs=True
-    )
+    kinds = dict.fromkeys(["meg", "eeg", "csd", "ecog", "seeg", "dbs", "fnirs"], True)
+    picks = mne.pick_types(recording.info, **kinds)
     if not len(picks):
         raise ValueError("it holds no good channel of brain signals.")
     # A filter would smear a gap over its neighbours and hide where it was.
