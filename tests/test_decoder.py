@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import csd
+from scipy.spatial.distance import pdist, squareform
+from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
 
 import mne_mibci as mi
 from mne_mibci.classifiers._features import BANDS
+from mne_mibci.classifiers._tangent import _ridge
 from mne_mibci.datasets import load_eegbci, simulate_epochs
 from mne_mibci.signal._bands import band_covariances, eliminate_channels
 
@@ -41,6 +44,23 @@ def test_elimination_equals_refitted_regressions():
     assert_array_equal(
         eliminate_channels((x @ x.T)[None], filters[None]), left + dropped[::-1]
     )
+
+
+def test_the_ridge_equals_scikit_learns_with_balanced_classes():
+    x = np.random.default_rng(0).standard_normal((20, 2, 15)) + 3
+    codes = np.repeat([0, 1, 2], [4, 6, 10])
+    table, weights = x.reshape(20, -1), 20 / 3 / np.bincount(codes)[codes]
+    spread = np.mean(np.sum((table - weights @ table / 20) ** 2, axis=1))
+    peer = Ridge(3 * spread).fit(table, np.eye(3)[codes], weights)
+    assert_allclose(_ridge(x, codes).reshape(30, 3), peer.coef_.T, atol=1e-12)
+
+
+def test_a_gain_that_drifts_from_trial_to_trial_costs_little():
+    epochs = simulate_epochs(330)
+    steady = mi.MIDecoder().fit(epochs[:30]).score(epochs[30:])
+    gains = np.random.default_rng(0).lognormal(0, 0.7, (330, 1, 1))
+    epochs.get_data(copy=False)[:] *= gains
+    assert mi.MIDecoder().fit(epochs[:30]).score(epochs[30:]) > steady - 0.02
 
 
 @pytest.mark.parametrize(
@@ -89,8 +109,8 @@ def test_needs_only_the_chosen_electrodes(epochs):
 
 
 def test_other_people_shorten_calibration():
-    mine = simulate_epochs(208)
-    others = [simulate_epochs(100, random_state=seed) for seed in (1, 2)]
+    mine = simulate_epochs(208, difficulty=0.65)  # or eight trials are enough
+    others = [simulate_epochs(100, difficulty=0.65, random_state=s) for s in (1, 2)]
     alone = mi.MIDecoder().fit(mine[:8]).score(mine[8:])
     assert mi.MIDecoder(others=others).fit(mine[:8]).score(mine[8:]) > alone + 0.05
     with pytest.raises(ValueError, match=r"has classes \[1, 2\]"):
@@ -125,14 +145,26 @@ def test_decodes_a_real_recording(recordings):
 
 
 @pytest.mark.parametrize("reference", [[], "average", ["Cz"], ["FCz"]])
-def test_the_prior_favours_the_top_of_the_head_under_any_reference(
-    recordings, reference
-):
+def test_the_priors_match_the_head_under_any_reference(recordings, reference):
     epochs = load_eegbci(1, (4, 8), path=recordings).set_eeg_reference(reference)
     epochs.info["bads"] = [] if reference == "average" else reference
     decoder = mi.MIDecoder().fit(epochs)
-    heights = [channel["loc"][2] for channel in decoder.info_["chs"]]
-    assert np.corrcoef(decoder._model.prior, heights)[0, 1] > 0.3
+    places = np.array([channel["loc"][:3] for channel in decoder.info_["chs"]])
+    assert np.corrcoef(decoder._model.prior, places[:, 2])[0, 1] > 0.3
+    closeness = squareform(decoder._model.closeness, checks=False)
+    assert np.corrcoef(closeness, pdist(places))[0, 1] < -0.6
+
+
+@pytest.mark.parametrize("electrode", ["T9", "Iz", "AF8"])
+def test_a_strong_source_is_found_where_the_prior_is_lowest(recordings, electrode):
+    epochs = load_eegbci(5, (4, 8, 12), path=recordings)
+    rng, y = np.random.default_rng(0), np.arange(45) % 2
+    phases = 2 * np.pi * (rng.uniform(10, 12, (45, 1)) * epochs.times + rng.random())
+    column = epochs.ch_names.index(electrode)
+    epochs.get_data(copy=False)[:, column] += 30e-6 * y[:, None] * np.sin(phases)
+    decoder = mi.MIDecoder(8).fit(epochs[:30], y[:30])
+    assert electrode in decoder.selected_
+    assert decoder.score(epochs[30:], y[30:]) > 0.9
 
 
 @pytest.mark.parametrize("n_times", [32, 37, 43])

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
     """Decode motor imagery from 4–40 Hz Epochs, with nothing to tune.
 
-    Three ridge classifiers read the mu and beta covariances in a tangent space,
+    Two ridge classifiers read the mu and beta covariances in a tangent space,
     with more weight on the channels that separate the classes or look like cortex.
 
     Parameters

@@ -1,38 +1,39 @@
 """The model behind `MIDecoder`, on band covariances and class codes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import linalg, optimize, special
 
+from .._stack import trial_slices
 from ..signal._bands import eliminate_channels, typical_covariance
-from ._features import BANDS, TangentFeatures, channel_prior
+from ._features import BANDS, TangentFeatures
+from ._priors import channel_prior, closeness
 
 _OUTLIER = 2.0  # a trial is pulled in to this many times the median distance
 _RIDGE = 3.0  # against a total variance of 1; fixed, so it fades as trials are added
-_POWER_WEIGHT = 0.4  # the powers' view overfits more, so its scores count for less
-_FOCUS_WEIGHT = 0.3  # likewise for the view along the strongest spatial filters
+_POWER_WEIGHT = 0.2  # the powers' view overfits more, so its scores count for less
+_N_FILTERS = 16  # in each band; later ones would get next to no weight
 _OTHERS = 0.5  # weight of the mean of other people's models
-_BLOCK = 2**21  # feature values handled at once
 
 
 class TangentModel:
-    """The sum of three ridge classifiers on re-centred band covariances.
+    """The sum of two ridge classifiers on re-centred band covariances.
 
     One reads the channels' log powers, each weighted by how well it separates the
-    classes, and finds a strong effect anywhere. The second reads the whole tangent
-    vector, weighted by a prior over channels, and gathers weak effects. The third
-    reads it along the few spatial filters on which the classes differ most. They
-    are fitted apart, or one would explain the training trials away.
+    classes, and finds a strong effect anywhere. The other reads the tangent matrix
+    through the spatial filters on which the classes differ most, where the priors
+    expect them to. They are fitted apart, or one would explain the trials away.
     """
 
     def __init__(self, covariances: Any, codes: np.ndarray) -> None:
         """Fit on covariances (trials, `BANDS` then `FLANKS`, channels, channels)."""
         self.codes, self.n_classes = codes, codes.max() + 1
         mean = typical_covariance(covariances)
-        self.features = TangentFeatures(mean[: len(BANDS)])
-        self.prior = channel_prior(mean)
+        self.prior, self.closeness = channel_prior(mean), closeness(mean)
+        self.trust = 0.1 + 0.9 * self.prior  # a strong effect can win anywhere
+        self.features = TangentFeatures(mean[: len(BANDS)], self.prior)
         found = self.features(covariances, np.float32)  # the largest thing held
         self.centre = np.stack([_median(band) for band in found.swapaxes(0, 1)])
         found -= self.centre
@@ -75,9 +76,10 @@ class TangentModel:
     def rank_channels(self) -> np.ndarray:
         """Order the channels by how much the class differences need them."""
         features = self.features
-        trust = 0.2 + 0.8 * self.prior  # a strong effect can win anywhere
-        strongest = self._strongest(self._class_offsets(), trust)
-        filters = np.concatenate(strongest @ features.white, axis=1)
+        offsets = features.as_matrices(self._class_offsets())
+        offsets *= self._pair_weights(self.trust)
+        # Cubing keeps the eigenvectors, and lets the many noisy directions fade.
+        filters = np.concatenate(offsets @ offsets @ offsets @ features.white, axis=1)
         ranking = eliminate_channels(features.reference, filters)
         return ranking[np.argsort(features.flat[ranking], kind="stable")]
 
@@ -100,14 +102,8 @@ class TangentModel:
         means = self._class_means(np.arange(len(self.codes)))
         return means - means.mean(axis=0)
 
-    def _strongest(self, offsets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Give the cubes of the offsets' tangent matrices, with channels weighted.
-
-        Cubing keeps eigenvectors and signs, and lets the many noisy directions fade.
-        """
-        matrices = self.features.as_matrices(offsets[..., len(weights) :])
-        matrices *= np.sqrt(np.outer(weights, weights))
-        return matrices @ matrices @ matrices
+    def _pair_weights(self, weights: np.ndarray) -> np.ndarray:
+        return np.sqrt(np.outer(weights, weights)) * self.closeness
 
     def _class_means(self, rows: np.ndarray) -> np.ndarray:
         members = np.zeros((self.n_classes, len(self.codes)), np.float32)
@@ -121,75 +117,46 @@ class TangentModel:
         means, n = self._class_means(rows), len(self.prior)
         mean = means.mean(axis=0)
         coef = self.borrowed.copy()
-        coef[:, :n] += _POWER_WEIGHT * self._power_view(rows, mean[:, :n])
-        coef[:, n:] += self._whole_view(rows, mean[:, n:])
-        coef += _FOCUS_WEIGHT * self._focused_view(rows, means)
+        coef[:, :n] += _POWER_WEIGHT * self._power_view(rows)
+        coef[:, n:] += self._tangent_view(rows, means - mean)
         return coef, -_project(mean[None], coef)[0]
 
-    def _power_view(self, rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    def _power_view(self, rows: np.ndarray) -> np.ndarray:
         """Read each power as it is, and relative to the head's, which drifts."""
         n, codes = len(self.prior), self.codes[rows]
         relative = np.eye(n) - self.prior[:, None] / self.prior.sum()
         both = np.hstack([np.eye(n), relative])
-        powers = (self.training[rows, :, :n] - mean) @ both
-        return both @ _ridge_of_centred(powers, codes, _f_ratios(powers, codes))
+        powers = self.training[rows, :, :n] @ both
+        gains = np.sqrt(_f_ratios(powers, codes) * np.tile(self.trust, 2))
+        return both @ (gains[..., None] * _ridge(powers * gains, codes))
 
-    def _whole_view(self, rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        first, second = self.features.rows, self.features.columns
-        expected = self.prior[first] * self.prior[second] * self.features.copies
-        tangents = self.training[..., len(self.prior) :]
-        return _ridge(tangents, rows, self.codes[rows], mean, expected)
-
-    def _focused_view(self, rows: np.ndarray, means: np.ndarray) -> np.ndarray:
-        """Read one number for each class: the likeness to its strongest directions."""
-        features, n, mean = self.features, len(self.prior), means.mean(axis=0)
-        cubes = self._strongest(means - mean, self.prior)
-        cubes *= np.sqrt(np.outer(self.prior, self.prior))
-        axes = np.zeros((*mean.shape, self.n_classes))
-        axes[:, n:] = np.moveaxis(cubes[..., features.rows, features.columns], 0, 2)
-        axes[:, n:] *= features.copies[:, None]
-        axes /= np.abs(axes).max() or 1.0
-        likeness = _project(self.training, axes.astype(np.float32))[rows]
-        likeness = likeness - _project(mean[None], axes)
-        return axes @ _ridge_of_centred(likeness[:, None], self.codes[rows], 1.0)[0]
+    def _tangent_view(self, rows: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """Read the tangent matrices in a frame stretched along the class offsets."""
+        features, weights = self.features, self._pair_weights(self.prior)
+        effects = features.as_matrices(offsets) * weights
+        squares, filters = np.linalg.eigh((effects @ effects).sum(axis=0))
+        filters = (filters * squares.clip(0)[:, None] ** 0.25)[..., -_N_FILTERS:]
+        framed = np.concatenate(
+            [
+                filters.mT @ (features.as_matrices(some) * weights) @ filters
+                for _, some in trial_slices(self.training)
+            ]
+        )[rows]
+        coef = np.moveaxis(_ridge(framed, self.codes[rows]), -1, 0)
+        matrices = filters @ coef @ filters.mT * weights * (2 - features.identity)
+        return np.moveaxis(matrices[..., features.rows, features.columns], 0, -1)
 
 
-def _ridge_of_centred(
-    features: np.ndarray, codes: np.ndarray, variances: np.ndarray | float
-) -> np.ndarray:
-    everyone, origin = np.arange(len(codes)), np.zeros(features.shape[1:])
-    return _ridge(features, everyone, codes, origin, variances)
-
-
-def _ridge(
-    features: np.ndarray,
-    rows: np.ndarray,
-    codes: np.ndarray,
-    mean: np.ndarray,
-    variances: np.ndarray | float,
-) -> np.ndarray:
-    """Fit a ridge with these prior variances of its weights; classes count alike."""
-    gains = np.sqrt(np.broadcast_to(variances, mean.shape))
-
-    def design() -> Iterator[tuple[slice, np.ndarray]]:
-        step = max(1, _BLOCK // (len(rows) * len(mean)))
-        for part in (slice(k, k + step) for k in range(0, mean.shape[1], step)):
-            block = features[rows, :, part] - mean[:, part]
-            block *= gains[:, part]
-            yield part, block.reshape(len(rows), -1)
-
-    kernel = np.zeros((len(rows), len(rows)))
-    for _, block in design():
-        kernel += block @ block.T
-    counts = np.bincount(codes)
-    penalty = _RIDGE * (kernel.trace() / len(rows) + 1e-9)
-    kernel[np.diag_indices(len(rows))] += penalty * counts[codes] / counts.mean()
+def _ridge(features: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Give a ridge's weights (..., classes) for (trials, ...); classes count alike."""
+    counts, design = np.bincount(codes), features.reshape(len(codes), -1)
+    design = design - 1 / (len(counts) * counts[codes]) @ design
+    kernel = design @ design.T
+    penalty = _RIDGE * (kernel.trace() / len(codes) + 1e-18)
+    kernel[np.diag_indices(len(codes))] += penalty * counts[codes] / counts.mean()
     targets = np.eye(len(counts))[codes] - 1 / len(counts)
     dual = linalg.cho_solve(linalg.cho_factor(kernel.T, overwrite_a=True), targets)
-    coef = np.empty((*mean.shape, len(counts)))
-    for part, block in design():
-        coef[:, part] = (block.T @ dual).reshape(len(mean), -1, len(counts))
-    return coef * gains[..., None]
+    return (design.T @ dual).reshape(*features.shape[1:], -1)
 
 
 def _median(features: np.ndarray) -> np.ndarray:
