@@ -1,13 +1,16 @@
+import mne
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import inv, sqrtm
 from scipy.signal import csd
 from scipy.spatial.distance import pdist, squareform
+from scipy.stats import gmean
 from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
 
 import mne_mibci as mi
-from mne_mibci.classifiers._features import BANDS
+from mne_mibci.classifiers._features import BANDS, TangentFeatures
 from mne_mibci.classifiers._tangent import _ridge
 from mne_mibci.datasets import load_eegbci, simulate_epochs
 from mne_mibci.signal._bands import band_covariances, eliminate_channels
@@ -46,6 +49,21 @@ def test_elimination_equals_refitted_regressions():
     )
 
 
+@pytest.mark.parametrize("n_channels", [1, 5])
+def test_tangents_equal_the_resolvent_of_the_levelled_trial(n_channels):
+    x = np.random.default_rng(0).standard_normal((4, n_channels, 160))
+    covariances = band_covariances(x, 160, BANDS)
+    mean = covariances.mean(axis=0)
+    features = TangentFeatures(mean, np.ones(n_channels))
+    found = features.as_matrices(features(covariances))
+    for trial, band in np.ndindex(4, len(BANDS)):
+        white = inv(sqrtm(features.reference[band]))
+        own, usual = (white @ c @ white for c in (covariances[trial, band], mean[band]))
+        level = gmean(own.diagonal() / usual.diagonal()) ** (1 - 1 / n_channels)
+        expected = -3 * inv(own / level + 3 * np.eye(n_channels))
+        assert_allclose(found[trial, band], expected, atol=1e-9)
+
+
 def test_the_ridge_equals_scikit_learns_with_balanced_classes():
     x = np.random.default_rng(0).standard_normal((20, 2, 15)) + 3
     codes = np.repeat([0, 1, 2], [4, 6, 10])
@@ -75,6 +93,13 @@ def test_decodes_with_honest_probabilities(n_train, n_classes, floor):
     assert_allclose(probabilities.sum(axis=1), 1)
     assert probabilities.max(axis=1).mean() == pytest.approx(accuracy, abs=0.12)
     assert decoder.ch_names_[decoder.scores_.argmax()] in ("C3", "Cz", "C4")
+
+
+@pytest.mark.parametrize("n_channels", [None, 8])
+def test_a_focal_source_on_a_dense_cap_is_not_taken_for_muscle(n_channels):
+    names = mne.channels.make_standard_montage("biosemi64").ch_names
+    epochs = simulate_epochs(130, ch_names=names, sfreq=128)
+    assert mi.MIDecoder(n_channels).fit(epochs[:30]).score(epochs[30:]) > 0.85
 
 
 def test_is_unsure_of_noise():

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from pyriemann.geometry.base import invsqrtm
+from scipy.linalg import lapack
 
 from .._stack import trial_slices
 from ..signal._csp import flat_channels
@@ -59,9 +60,16 @@ class TangentFeatures:
             white *= np.exp((self.usual - powers) @ self.head)[..., None, None]
             # The knee follows a huge trial, whose rounding would otherwise exceed it.
             knee = _KNEE + 1e-12 * np.einsum("...ii", white)[..., None, None]
-            inverse = np.linalg.inv(white + knee * self.identity)
-            out[block, :, n_channels:] = -_KNEE * inverse[..., self.rows, self.columns]
+            white += knee * self.identity
+            out[block, :, n_channels:] = -_KNEE * self._inverse_triangles(white)
         return out
+
+    def _inverse_triangles(self, matrices: np.ndarray) -> np.ndarray:
+        """Invert positive matrices by Cholesky, in half of `np.linalg.inv`'s time."""
+        flat = matrices.reshape(-1, *self.identity.shape)
+        inverses = np.array([lapack.dpotri(lapack.dpotrf(one)[0])[0] for one in flat])
+        places = self.rows * len(self.identity) + self.columns
+        return inverses.reshape(*matrices.shape[:-2], -1).take(places, axis=-1)
 
 
 def _log_powers(whitened: np.ndarray) -> np.ndarray:

@@ -29,8 +29,9 @@ def channel_prior(mean: np.ndarray) -> np.ndarray:
     flanks = np.sqrt(local_power(theta)) * np.sqrt(local_power(gamma))
     rhythm = np.log(local_power(rhythms) / flanks)
     sharing = _sharing(high_beta + gamma + tiny * np.eye(n_channels))
+    # A sum, as a strong focal rhythm shares little and must not be ruled out by that.
     # A small montage was chosen with care already, so its weights are nearly equal.
-    return _ranks(_ranks(rhythm) * sharing) ** (2 * min(1, n_channels / 64))
+    return _ranks(_ranks(rhythm) + sharing) ** (2 * min(1, n_channels / 64))
 
 
 def closeness(mean: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from scipy import linalg, optimize, special
 
 from .._stack import trial_slices
 from ..signal._bands import eliminate_channels, typical_covariance
+from ..signal._csp import flat_channels
 from ._features import BANDS, TangentFeatures
 from ._priors import channel_prior, closeness
 
@@ -15,6 +16,7 @@ _OUTLIER = 2.0  # a trial is pulled in to this many times the median distance
 _RIDGE = 3.0  # against a total variance of 1; fixed, so it fades as trials are added
 _POWER_WEIGHT = 0.2  # the powers' view overfits more, so its scores count for less
 _N_FILTERS = 16  # in each band; later ones would get next to no weight
+_PRIOR_TRIALS = 200  # with this many, the least likely channel weighs a quarter
 _OTHERS = 0.5  # weight of the mean of other people's models
 
 
@@ -31,6 +33,7 @@ class TangentModel:
         """Fit on covariances (trials, `BANDS` then `FLANKS`, channels, channels)."""
         self.codes, self.n_classes = codes, codes.max() + 1
         mean = typical_covariance(covariances)
+        flat_channels(mean.sum(axis=0))  # refuses data that is all flat
         self.prior, self.closeness = channel_prior(mean), closeness(mean)
         self.trust = 0.1 + 0.9 * self.prior  # a strong effect can win anywhere
         self.features = TangentFeatures(mean[: len(BANDS)], self.prior)
@@ -103,6 +106,9 @@ class TangentModel:
         return means - means.mean(axis=0)
 
     def _pair_weights(self, weights: np.ndarray) -> np.ndarray:
+        """Give a weight for each pair of channels; many trials outvote the prior."""
+        fade = (len(self.codes) / (len(self.codes) + _PRIOR_TRIALS)) ** 2
+        weights = weights + fade * (1 - weights)
         return np.sqrt(np.outer(weights, weights)) * self.closeness
 
     def _class_means(self, rows: np.ndarray) -> np.ndarray:
