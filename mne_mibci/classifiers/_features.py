@@ -22,7 +22,8 @@ class TangentFeatures:
 
     The tangent map is ``-inv(C + knee)``. Like the matrix log it turns a gain in
     power into a nearly linear step, but it is bounded, takes the singular
-    covariances of short trials, and needs no eigendecomposition.
+    covariances of short trials, and needs no eigendecomposition. ``prior`` weighs
+    the channels in a trial's overall level, which is divided out first.
     """
 
     def __init__(self, mean: np.ndarray, prior: np.ndarray) -> None:

@@ -1,6 +1,6 @@
 """Where `MIDecoder` expects an effect, judged with no labels, names or positions.
 
-Each function takes the typical covariances of `BANDS`, then `FLANKS`.
+Both priors take the typical covariances of `BANDS`, then `FLANKS`.
 """
 
 import numpy as np
