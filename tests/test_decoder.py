@@ -54,7 +54,7 @@ def test_tangents_equal_the_resolvent_of_the_levelled_trial(n_channels):
     x = np.random.default_rng(0).standard_normal((4, n_channels, 160))
     covariances = band_covariances(x, 160, BANDS)
     mean = covariances.mean(axis=0)
-    features = TangentFeatures(mean, np.ones(n_channels))
+    features = TangentFeatures(mean, np.ones(n_channels), np.zeros(n_channels, bool))
     found = features.as_matrices(features(covariances))
     for trial, band in np.ndindex(4, len(BANDS)):
         white = inv(sqrtm(features.reference[band]))

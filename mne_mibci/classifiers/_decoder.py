@@ -89,7 +89,7 @@ class MIDecoder(ChannelChoice, EpochsClassifier):  # type: ignore[misc]
         if self.n_channels is not None:
             count = check_channel_count(self.n_channels, n_given)
         model = self._fit_model(trials.stack, codes)
-        warn_of_flat(model.features.flat, self.ch_names_)
+        warn_of_flat(model.flat, self.ch_names_)
         self._choose(model.rank_channels(), count)
         if count < n_given:
             trials = trials.with_channels(self._support)

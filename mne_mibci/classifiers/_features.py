@@ -7,7 +7,6 @@ from pyriemann.geometry.base import invsqrtm
 from scipy.linalg import lapack
 
 from .._stack import trial_slices
-from ..signal._csp import flat_channels
 
 # Low and high mu, which react differently. Beta peaks are broad, so its bands overlap.
 BANDS = ((8, 11), (11, 14), (13, 20), (17, 25), (22, 32))
@@ -26,10 +25,9 @@ class TangentFeatures:
     the channels in a trial's overall level, which is divided out first.
     """
 
-    def __init__(self, mean: np.ndarray, prior: np.ndarray) -> None:
-        self.flat = flat_channels(mean.sum(axis=0))
-        n_channels = len(self.flat)
-        level = np.median(mean.diagonal(axis1=1, axis2=2)[:, ~self.flat], axis=1)
+    def __init__(self, mean: np.ndarray, prior: np.ndarray, flat: np.ndarray) -> None:
+        n_channels = len(flat)
+        level = np.median(mean.diagonal(axis1=1, axis2=2)[:, ~flat], axis=1)
         level = np.maximum(level, 1e-12 * level.max())[:, None, None]
         self.identity = np.eye(n_channels)
         # The shrinkage grows with the channel count, as the estimate's noise does.
@@ -38,19 +36,24 @@ class TangentFeatures:
         self.usual = _log_powers(self.white @ mean @ self.white)
         # On few channels their mean is partly the effect, so less of it is removed.
         self.head = prior / prior.sum() * (1 - 1 / n_channels)
-        self.rows, self.columns = np.triu_indices(n_channels)
-        #: Where each entry of a matrix stands in the triangle.
-        self.places = np.empty((n_channels, n_channels), int)
-        self.places[self.rows, self.columns] = np.arange(len(self.rows))
-        self.places[self.columns, self.rows] = np.arange(len(self.rows))
+        self.rows, self.columns = rows, columns = np.triu_indices(n_channels)
+        # Where the triangle stands in a matrix, and each entry among the features.
+        self._upper = rows * n_channels + columns
+        self._places = np.empty((n_channels, n_channels), int)
+        after_powers = n_channels + np.arange(len(rows))
+        self._places[rows, columns] = self._places[columns, rows] = after_powers
 
     def as_matrices(self, features: np.ndarray) -> np.ndarray:
         """Unpack the tangent vectors of some features to symmetric matrices."""
-        return features.take(len(self.flat) + self.places, axis=-1)
+        return features.take(self._places, axis=-1)
+
+    def as_triangles(self, matrices: np.ndarray) -> np.ndarray:
+        """Pack the upper triangles of some matrices as tangent vectors."""
+        return matrices.reshape(*matrices.shape[:-2], -1).take(self._upper, axis=-1)
 
     def __call__(self, covariances: Any, dtype: type = np.float64) -> np.ndarray:
         """Give (trials, bands, features): the powers, then the map's upper triangle."""
-        n_channels = len(self.flat)
+        n_channels = len(self.identity)
         out: np.ndarray = np.empty(
             (len(covariances), len(BANDS), n_channels + len(self.rows)), dtype
         )
@@ -62,15 +65,20 @@ class TangentFeatures:
             # The knee follows a huge trial, whose rounding would otherwise exceed it.
             knee = _KNEE + 1e-12 * np.einsum("...ii", white)[..., None, None]
             white += knee * self.identity
-            out[block, :, n_channels:] = -_KNEE * self._inverse_triangles(white)
+            out[block, :, n_channels:] = -_KNEE * self.as_triangles(
+                _upper_inverses(white)
+            )
         return out
 
-    def _inverse_triangles(self, matrices: np.ndarray) -> np.ndarray:
-        """Invert positive matrices by Cholesky, in half of `np.linalg.inv`'s time."""
-        flat = matrices.reshape(-1, *self.identity.shape)
-        inverses = np.array([lapack.dpotri(lapack.dpotrf(one)[0])[0] for one in flat])
-        places = self.rows * len(self.identity) + self.columns
-        return inverses.reshape(*matrices.shape[:-2], -1).take(places, axis=-1)
+
+def _upper_inverses(matrices: np.ndarray) -> np.ndarray:
+    """Invert positive matrices by Cholesky, in half of `np.linalg.inv`'s time.
+
+    Only the upper triangles are filled.
+    """
+    each = matrices.reshape(-1, *matrices.shape[-2:])
+    inverses = np.array([lapack.dpotri(lapack.dpotrf(one)[0])[0] for one in each])
+    return inverses.reshape(matrices.shape)
 
 
 def _log_powers(whitened: np.ndarray) -> np.ndarray:

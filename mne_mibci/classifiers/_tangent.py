@@ -33,10 +33,10 @@ class TangentModel:
         """Fit on covariances (trials, `BANDS` then `FLANKS`, channels, channels)."""
         self.codes, self.n_classes = codes, codes.max() + 1
         mean = typical_covariance(covariances)
-        flat_channels(mean.sum(axis=0))  # refuses data that is all flat
+        self.flat = flat_channels(mean[: len(BANDS)].sum(axis=0))
         self.prior, self.closeness = channel_prior(mean), closeness(mean)
         self.trust = 0.1 + 0.9 * self.prior  # a strong effect can win anywhere
-        self.features = TangentFeatures(mean[: len(BANDS)], self.prior)
+        self.features = TangentFeatures(mean[: len(BANDS)], self.prior, self.flat)
         found = self.features(covariances, np.float32)  # the largest thing held
         self.centre = np.stack([_median(band) for band in found.swapaxes(0, 1)])
         found -= self.centre
@@ -84,7 +84,7 @@ class TangentModel:
         # Cubing keeps the eigenvectors, and lets the many noisy directions fade.
         filters = np.concatenate(offsets @ offsets @ offsets @ features.white, axis=1)
         ranking = eliminate_channels(features.reference, filters)
-        return ranking[np.argsort(features.flat[ranking], kind="stable")]
+        return ranking[np.argsort(self.flat[ranking], kind="stable")]
 
     def channel_usage(self) -> np.ndarray:
         """Give each channel's share of what separates the classes' scores."""
@@ -150,7 +150,7 @@ class TangentModel:
         )[rows]
         coef = np.moveaxis(_ridge(framed, self.codes[rows]), -1, 0)
         matrices = filters @ coef @ filters.mT * weights * (2 - features.identity)
-        return np.moveaxis(matrices[..., features.rows, features.columns], 0, -1)
+        return np.moveaxis(features.as_triangles(matrices), 0, -1)
 
 
 def _ridge(features: np.ndarray, codes: np.ndarray) -> np.ndarray:
