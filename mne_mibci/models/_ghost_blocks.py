@@ -7,7 +7,13 @@ from torch import nn
 _CHEAP_KERNEL = 5  # samples, in the depthwise convolution that makes the ghosts
 _RESIDUAL_KERNEL = 3  # steps of band power
 _EXPANSION = 2
-_POWER_FLOOR = 0.5  # of unit power: bounds the log and its gradient
+_POWER_FLOOR = 0.2  # of unit power: bounds the log and its gradient
+_N_KNOTS = 5  # of the curve that weighs the moments of a trial
+_KNOT_GAIN = 1.5  # how fast that curve bends; at twice this it overfits 30 trials
+_TREND_GAINS = (0.5, 0.25)  # under 1, as a trend usually says less than the mean
+# Batch norm undoes a layer's scale and Adam's steps have a fixed size, so weights
+# that start large change slowly. Few trials say little about which IMFs to favour.
+_IMF_START = 10.0
 
 
 class BandPass(nn.Module):
@@ -29,7 +35,7 @@ class BandPass(nn.Module):
         taps = waves * np.hanning(length + 2)[1:-1]
         taps /= np.linalg.norm(taps, axis=1, keepdims=True)
         with torch.no_grad():
-            self.weigh.weight.fill_(1)
+            self.weigh.weight.fill_(_IMF_START)
             self.filter.weight.copy_(torch.from_numpy(taps)[:, None, None])
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
@@ -105,6 +111,38 @@ class InvertedResidual(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Keep the shape (batch, maps, steps)."""
         return x + self.branch(x)
+
+
+class TimeSummary(nn.Module):
+    """Each map's weighted mean over the trial, and its slowest cosine trends.
+
+    People start and stop imagining at their own pace, so the weights are learnt: one
+    smooth curve for all maps, which starts flat.
+    """
+
+    interpolation: torch.Tensor
+    trends: torch.Tensor
+
+    def __init__(self, n_steps: int) -> None:
+        super().__init__()
+        n_knots = min(_N_KNOTS, n_steps)
+        gains = torch.tensor(_TREND_GAINS[: n_steps - 1])
+        self.n_values = 1 + len(gains)
+        self.knots = nn.Parameter(torch.zeros(n_knots))
+        places = torch.linspace(0, n_knots - 1, n_steps)
+        distance = places[:, None] - torch.arange(n_knots)
+        self.register_buffer("interpolation", (1 - distance.abs()).clamp(min=0))
+        phase = torch.pi * (torch.arange(n_steps) + 0.5) / n_steps
+        cosines = torch.cos(torch.outer(phase, torch.arange(1, self.n_values)))
+        self.register_buffer("trends", cosines * gains * 2**0.5 / n_steps)
+
+    def weights(self) -> torch.Tensor:
+        """Give each step's share of the mean, shape (steps,)."""
+        return torch.softmax(_KNOT_GAIN * self.interpolation @ self.knots, dim=0)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Turn (batch, maps, steps) into (batch, maps * n_values)."""
+        return (x @ torch.cat([self.weights()[:, None], self.trends], dim=1)).flatten(1)
 
 
 def plain_block(n_maps: int, activation: type[nn.Module]) -> nn.Sequential:

@@ -14,6 +14,7 @@ from ._ghost_blocks import (
     GhostModule,
     InvertedResidual,
     LogPower,
+    TimeSummary,
     convolution_with_norm,
     plain_block,
     spatial_convolution,
@@ -23,7 +24,6 @@ _LEAST_RATE = 64.0  # Hz, twice the paper's band edge: input is averaged down to
 _BAND = (28.0, 8.0)  # Hz: the first centres of the filters, beta down to mu
 _POWER_SECONDS = 0.25
 _SPATIAL_FILTERS = 3  # for each temporal map
-_N_PERIODS = 3  # parts of the trial that the dense layer weighs apart
 
 
 class GhostDSNet(PlanesMixin, EEGModuleMixin, nn.Module):
@@ -31,7 +31,8 @@ class GhostDSNet(PlanesMixin, EEGModuleMixin, nn.Module):
 
     Ghost modules of several lengths filter the IMFs in time. A depthwise convolution
     combines the electrodes, and each map's log power is taken. A pointwise
-    convolution, inverted residual blocks and a dense layer give the logits.
+    convolution, inverted residual blocks, a learnt weighting of the trial's moments
+    and a dense layer give the logits.
 
     It maps (batch, n_imfs, n_chans, n_times), or (batch, n_chans, n_times) if
     ``n_imfs`` is 1, to (batch, n_outputs). The input should be of about unit size,
@@ -94,7 +95,7 @@ class GhostDSNet(PlanesMixin, EEGModuleMixin, nn.Module):
         kernel_seconds: Sequence[float] = (0.25, 0.375, 0.5),
         n_maps: int = 8,
         ratio: int = 2,
-        n_features: int = 12,
+        n_features: int = 16,
         n_blocks: int = 1,
         ghost: bool = True,
         residual: bool = True,
@@ -121,9 +122,6 @@ class GhostDSNet(PlanesMixin, EEGModuleMixin, nn.Module):
         rate = self.sfreq / decimation
         window = max(1, int(_POWER_SECONDS * rate))
         check_length(self.n_times, decimation * window, "GhostDSNet")
-        n_steps = self.n_times // decimation // window
-        n_periods = min(_N_PERIODS, n_steps)
-        hop = n_steps // n_periods
 
         self.decimate = nn.AvgPool2d((1, decimation))
         self.temporal = self._temporal_branches(rate)
@@ -141,12 +139,11 @@ class GhostDSNet(PlanesMixin, EEGModuleMixin, nn.Module):
         self.blocks = nn.Sequential(
             *(block(self.n_features, activation) for _ in range(self.n_blocks))
         )
-        self.periods = nn.Sequential(
-            nn.AvgPool1d(n_steps - (n_periods - 1) * hop, hop),
-            nn.Flatten(),
-            nn.Dropout(drop_prob),
+        self.summary = TimeSummary(self.n_times // decimation // window)
+        self.dropout = nn.Dropout(drop_prob)
+        self.final_layer = nn.Linear(
+            self.summary.n_values * self.n_features, self.n_outputs
         )
-        self.final_layer = nn.Linear(n_periods * self.n_features, self.n_outputs)
 
     def _temporal_branches(self, rate: float) -> nn.ModuleList:
         """Give a module for each kernel length; the longer, the lower its band."""
@@ -174,4 +171,5 @@ class GhostDSNet(PlanesMixin, EEGModuleMixin, nn.Module):
         x = x.contiguous(memory_format=torch.channels_last)
         x = torch.cat([branch(x) for branch in self.temporal], dim=1)
         x = self.power(self.depthwise(x).squeeze(2).contiguous())
-        return self.final_layer(self.periods(self.blocks(self.pointwise(x))))
+        x = self.summary(self.blocks(self.pointwise(x)))
+        return self.final_layer(self.dropout(x))

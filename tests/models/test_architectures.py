@@ -4,6 +4,7 @@ import pytest
 pytest.importorskip("braindecode")
 
 import torch
+from scipy.fft import dct
 from scipy.signal import correlate2d, freqz
 from torch import nn
 
@@ -72,9 +73,30 @@ def test_ghost_modules_cost_what_the_paper_says():
 @pytest.mark.parametrize("residual", [True, False])
 def test_only_the_residual_block_has_a_shortcut_and_a_depthwise_layer(residual):
     blocks = ghost(residual=residual).blocks.eval()
-    x = torch.randn(2, 12, 9)
+    x = torch.randn(2, 16, 9)
     assert torch.equal(blocks(x), x) == residual
     assert any(layer.groups > 1 for layer in layers(blocks, nn.Conv1d)) == residual
+
+
+@pytest.mark.parametrize("n_steps", [1, 2, 3, 18])
+def test_the_summary_starts_as_the_first_terms_of_a_cosine_transform(n_steps):
+    summary = ghost(n_times=32 * n_steps).summary
+    x = torch.randn(2, 4, n_steps)
+    terms = dct(x.numpy(), norm="ortho")[..., :3] / np.sqrt(n_steps)
+    expected = terms * [1, 0.5, 0.25][:n_steps]
+    np.testing.assert_allclose(summary(x).detach(), expected.reshape(2, -1), atol=1e-6)
+
+
+@pytest.mark.parametrize("second", [0, 2, 4])
+def test_ghostdsnet_learns_when_the_classes_differ(second, make_classifier):
+    rng = np.random.default_rng(second)
+    X, y = rng.standard_normal((128, 2, 5 * 64)), np.arange(128) % 2
+    burst = np.sin(2 * np.pi * 11 * np.arange(64) / 64)
+    X[np.arange(128), y, 64 * second : 64 * (second + 1)] += 0.5 * burst
+    classifier = make_classifier(sfreq=64, n_passes=30).fit(X, y)
+    by_second = classifier.module_.summary.weights().detach().view(5, 4).sum(dim=1)
+    assert by_second.argmax() == second
+    assert by_second[second] > 0.25  # an even share is 0.2
 
 
 @pytest.mark.parametrize(
