@@ -50,7 +50,10 @@ class Trials:
     def event_names(self) -> np.ndarray:
         """Give each trial's event name."""
         if not self.parts:
-            raise ValueError("An array has no event names: pass the labels as y.")
+            raise ValueError(
+                "An array has no event names: pass the labels as y. A pipeline needs y "
+                "even with Epochs, as its later steps get arrays."
+            )
         names = []
         for part in self.parts:
             name_of = {code: name for name, code in reversed(part.event_id.items())}

@@ -33,6 +33,11 @@ def test_from_epochs_to_labels(pipeline, network, epochs, y):
     )
 
 
+def test_a_pipeline_without_labels_says_why_it_needs_them(epochs):
+    with pytest.raises(ValueError, match="pipeline needs y even with Epochs"):
+        make_ghostdsnet_pipeline(128).fit(epochs)
+
+
 def test_ghostdsnet_decodes_held_out_runs(real):
     pipeline = make_ghostdsnet_pipeline(160, random_state=0)
     found = cross_validate(
