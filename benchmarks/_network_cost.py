@@ -28,7 +28,7 @@ def trial_milliseconds(pipeline, trials):
 
 
 def multiply_adds(pipeline, trial):
-    """Count those of the convolutions and dense layers, as they are executed."""
+    """Count those of the convolutions and matrix products, as they are executed."""
     *front, net = [step for _, step in pipeline.steps]
     for step in front:
         trial = step.transform(trial)
