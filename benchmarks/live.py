@@ -10,15 +10,17 @@ import pickle
 import resource
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 import mne
 import numpy as np
 import pandas as pd
 from _live_peer import fit_peer, peer_commands, peer_probabilities
-from scipy import stats
 
 import mne_mibci as mi
+from mne_mibci.evaluation._statistics import mean_interval
 
 BOTH_TASKS, ONE_TASK = (1, 4, 5, 7, 9, 11, 13, 15), (2, 3, 19, 20, 21, 22, 23)
 PEER_THRESHOLDS = np.arange(0.34, 1, 0.01)
@@ -33,14 +35,41 @@ class Task:
     test: list
     events: list  # two classes, then rest
     prior: mi.DecoderPrior
+    subject: int | None = None  # in PhysioNet
 
-    def fit(self, *params):
-        live = mi.LiveDecoder(*params, prior=self.prior)
+    def fit(self, **params):
+        live = mi.LiveDecoder(**params, prior=self.prior)
         return live.fit(self.train, self.classes, self.events[2])
 
     @property
     def classes(self):
         return dict(zip(self.name.split("_"), self.events, strict=False))
+
+    @cached_property
+    def long_rest(self):
+        """The rests of four runs that calibration has not seen; None for OpenBCI."""
+        if self.subject is None:
+            return None
+        runs = [6, 10, 14] if self.name == "left_right" else [4, 8, 12]
+        others = runs if self.subject in BOTH_TASKS else [3, 7, 11]
+        return join_rests(self.test + physionet(self.subject, others))
+
+
+def join_rests(raws):
+    """Splice each rest from 1.5 s on, forwards and back, into about five minutes."""
+    pieces = [
+        raw.get_data(tmin=event["onset"] + 1.5, tmax=event["onset"] + 4.1)
+        for raw in raws
+        for event in raw.annotations
+        if event["description"] == "T0"
+    ]
+    fade = np.linspace(0, np.pi / 2, 16)
+    parts = [np.zeros((64, 16))]
+    for piece in pieces + pieces[-6::-1]:
+        piece = piece - piece.mean(axis=1, keepdims=True)
+        piece[:, :16] = parts.pop() * np.cos(fade) + piece[:, :16] * np.sin(fade)
+        parts += np.split(piece, [-16], axis=1)
+    return mne.io.RawArray(np.hstack(parts), raws[0].info)
 
 
 def physionet(subject, runs):
@@ -54,9 +83,8 @@ def physionet(subject, runs):
 def physionet_task(subject, name="left_right"):
     raws = physionet(subject, [4, 8, 12] if name == "left_right" else [6, 10, 14])
     prior = mi.DecoderPrior.physionet().without(subject)
-    return Task(
-        f"PhysioNet {subject}", name, raws[:2], raws[2:], ["T1", "T2", "T0"], prior
-    )
+    person, events = f"PhysioNet {subject}", ["T1", "T2", "T0"]
+    return Task(person, name, raws[:2], raws[2:], events, prior, subject)
 
 
 def tasks():
@@ -74,9 +102,8 @@ def tasks():
 
 def count(raw, events, times, probabilities, commands):
     """Tally one run, in the same way for every decoder. Commands are 0, 1 or -1."""
-    tally = np.zeros(
-        11
-    )  # right and all of three states; hits, wrong, trials; false, minutes
+    # Right and all of three states; hits, wrong, trials; false commands, minutes.
+    tally = np.zeros(11)
     for event in raw.annotations:
         if event["description"] not in events:
             continue
@@ -122,52 +149,61 @@ def score(live, task):
         tallies.append(
             count(raw, task.events, steps["time"].to_numpy(), probabilities, commands)
         )
-    return measures(tallies)
+    scores = measures(tallies)
+    if task.long_rest is not None:
+        steps = live.replay(task.long_rest).to_data_frame()
+        scores["long rest"] = 60 * steps["command"].count() / steps["time"].max()
+    return scores
 
 
 def peer_scores(task):
     peer = fit_peer(task.train, task.events)
     outputs = [(raw, *peer_probabilities(peer, raw)) for raw in task.test]
+    idle = task.long_rest and peer_probabilities(peer, task.long_rest)
     for level in PEER_THRESHOLDS:
-        tallies = [
-            count(raw, task.events, times, p, peer_commands(times, p, level))
-            for raw, times, p in outputs
-        ]
-        yield {"person": task.person, "threshold": level} | measures(tallies)
+        scores = measures(
+            [
+                count(raw, task.events, times, p, peer_commands(times, p, level))
+                for raw, times, p in outputs
+            ]
+        )
+        if idle:
+            fired = np.sum(peer_commands(*idle, level) >= 0)
+            scores["long rest"] = 60 * fired / idle[0][-1]
+        yield {"person": task.person, "threshold": level} | scores
 
 
 def interval(values):
-    half = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
-    return f"{values.mean():.1f} ± {half:.1f}"
+    mean, _, high = mean_interval(values.dropna().to_numpy())
+    return f"{mean:.1f} ± {high - mean:.1f}"
 
 
 def accuracy():
     """Calibrate on the first runs, and replay the others without their labels."""
     ours, peers = [], []
     for task in tasks():
-        row = {"decoder": "LiveDecoder()", "person": task.person}
-        ours.append(row | score(task.fit(), task))
+        for asked in (2, 6):
+            row = {"decoder": f"{asked} asked", "person": task.person}
+            ours.append(row | score(task.fit(false_commands=asked), task))
         peers += peer_scores(task)
     people = pd.DataFrame(ours).groupby(["decoder", "person"]).mean()
     peer = pd.DataFrame(peers).groupby(["threshold", "person"]).mean()
-    means = peer.groupby("threshold").mean()
-    ours_false = people.loc["LiveDecoder()", "false"].mean()
+    means, default = peer.groupby("threshold").mean(), people.loc["2 asked"]
+    limits = [("false", MOST_FALSE), *default[["false", "long rest"]].mean().items()]
     best = {
-        f"peer, at most {most:.1f} false": peer.loc[
-            means["hits"][means["false"] <= most].idxmax()
+        f"peer, {kind} at most {most:.1f}": peer.loc[
+            means["hits"][means[kind] <= most].idxmax()
         ]
-        for most in (MOST_FALSE, ours_false)
+        for kind, most in limits
     }
     table = pd.concat([people, pd.concat(best, names=["decoder"])])
-    print(table.groupby("decoder").agg(interval), end="\n\n")
-    for name, scores in best.items():
-        print(
-            f"Less the {name}:",
-            dict((people.loc["LiveDecoder()"] - scores).agg(interval)),
-        )
+    print(table.groupby("decoder").agg(interval).to_string(), end="\n\n")
+    for asked, (name, scores) in product(people.index.levels[0], best.items()):
+        gains = (people.loc[asked] - scores).agg(interval)
+        print(f"{asked}, less the {name}:", dict(gains))
     data_sets = table.index.get_level_values("person").str.split().str[0]
-    print(table.groupby(["decoder", data_sets]).mean().round(1))
-    print(people.loc["LiveDecoder()"].round(1))
+    print(table.groupby(["decoder", data_sets]).mean().round(1).to_string())
+    print(default.round(1))
 
 
 def variants():
@@ -176,37 +212,11 @@ def variants():
     for task in tasks():
         minute = task.train[-1].copy().crop(0, 60).set_annotations(None)
         blank = mi.LiveDecoder.pretrained(task.name, prior=task.prior)
-        for name, live in (("8", task.fit(8)), ("pretrained", blank.adapt(minute))):
+        decoders = {"8": task.fit(n_channels=8), "pretrained": blank.adapt(minute)}
+        for name, live in decoders.items():
             rows.append({"decoder": name, "person": task.person} | score(live, task))
     people = pd.DataFrame(rows).groupby(["decoder", "person"]).mean()
-    print(people.groupby("decoder").agg(interval))
-
-
-def long_rest():
-    """Join the rests of four runs that calibration has not seen, forwards and back."""
-    rows = []
-    for subject in BOTH_TASKS + ONE_TASK:
-        task = physionet_task(subject)
-        others = physionet(
-            subject, [6, 10, 14] if subject in BOTH_TASKS else [3, 7, 11]
-        )
-        pieces = [
-            raw.get_data(tmin=event["onset"] + 1.5, tmax=event["onset"] + 4.1)
-            for raw in task.test + others
-            for event in raw.annotations
-            if event["description"] == "T0"
-        ]
-        fade = np.linspace(0, np.pi / 2, 16)
-        parts = [np.zeros((64, 16))]
-        for piece in pieces + pieces[-6::-1]:
-            piece = piece - piece.mean(axis=1, keepdims=True)
-            piece[:, :16] = parts.pop() * np.cos(fade) + piece[:, :16] * np.sin(fade)
-            parts += np.split(piece, [-16], axis=1)
-        raw = mne.io.RawArray(np.hstack(parts), task.test[0].info)
-        steps = task.fit().replay(raw).to_data_frame()
-        periods = np.where(steps["time"] < 120, "first two minutes", "later")
-        rows.append(steps["command"].notna().groupby(periods).mean() * 8 * 60)
-    print("False commands a minute:", dict(pd.DataFrame(rows).agg(interval)))
+    print(people.groupby("decoder").agg(interval).to_string())
 
 
 def endurance():
@@ -227,7 +237,7 @@ def endurance():
 
 
 if __name__ == "__main__":
-    sections = {one.__name__: one for one in (accuracy, variants, long_rest, endurance)}
+    sections = {one.__name__: one for one in (accuracy, variants, endurance)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("section", choices=sections, nargs="?", default="accuracy")
     mne.set_log_level("error")

@@ -23,6 +23,8 @@ from ._windows import STEP, Setup, WindowStream
 _STRIDE = 4  # steps between training windows; nearer ones are nearly the same
 _N_FOLDS = 5
 _GAIN_DRIFT = 0.1  # in log power: what re-centring may lag behind
+# The minute that sets the reference varies less about it than later ones do.
+_LATER_SPREAD = 1.4
 _LEAST_REST, _LEAST_UNLABELLED = 10.0, 30.0  # seconds
 
 
@@ -65,7 +67,10 @@ def calibrate(
         reference = mean_reference(runs, setup)
         pairs = zip(runs, spans, strict=True)
         parts = [read_stretch(run, setup, reference, own, states) for run, own in pairs]
-        return reference, split(parts[0], _N_FOLDS) if len(parts) == 1 else parts
+        # A classifier fitted on half the windows scores on a smaller scale than the
+        # final one, so few runs are cut into parts.
+        n_parts = -(-_N_FOLDS // len(runs))
+        return reference, [one for part in parts for one in split(part, n_parts)]
 
     setup = whole = survey.whole_cap()
     if options.n_channels is not None:
@@ -133,7 +138,8 @@ def fit_stretches(
         intercept = factor * (model.intercept + offsets)
         return Classifier(factor * model.coef, intercept, shares, shifts)
 
-    rule = set_rule(factor * scores, resting, states[:-1], false_commands)
+    lost = float(shifts[-1, -1] - shifts[-1, :-1].mean())
+    rule = set_rule(factor * scores, resting, states[:-1], false_commands, lost)
     held_out = _replay(list(map(scaled, models)), stretches, rule)
     return scaled(fit(np.arange(len(stretches)))), rule, held_out
 
@@ -175,6 +181,7 @@ def transfer(runs: Sequence[Run], task: str, options: Options) -> Model:
     plain = _unrestored(coef, -coef @ features.mean(axis=0) - squares / 2)
     scores = np.concatenate([_log_odds(plain, stretch) for stretch in stretches])
     resting = np.concatenate([stretch.resting for stretch in stretches])
+    scores += (_LATER_SPREAD - 1) * (scores - scores[resting].mean(axis=0))
     rule = set_rule(scores, resting, list(TASKS[task]), options.false_commands)
     classifier = replace(plain, shares=np.eye(3)[-1], shifts=means @ means.T)
     return Model(setup, reference, classifier, rule)
@@ -191,8 +198,8 @@ def _rows(stretches: list[Stretch], states: list[str]) -> tuple[np.ndarray, np.n
     codes = np.array([code for _, code in rows])
     if absent := [state for code, state in enumerate(states) if code not in codes]:
         raise ValueError(
-            f"Clean windows of {absent[0]!r} occur in at most one run, or one fifth of "
-            "a lone run, so none can be held out. Record it in two."
+            f"Clean windows of {absent[0]!r} occur in at most one fifth of the "
+            "calibration, so none can be held out. Spread its trials over the runs."
         )
     return np.array([features for features, _ in rows], float), codes
 

@@ -11,7 +11,7 @@ SMOOTHING = 0.5  # the weight of the newest score
 # Seconds.
 _LONGEST_HOLD = 120.0  # beyond it, a held command is taken for drift
 _REFRACTORY = 1.5
-_INDEPENDENT = 2.0  # between scores that count as separate evidence
+INDEPENDENT = 2.0  # between scores that count as separate evidence
 # How long each regime is expected to last, and to be waited for.
 _ACTIVE, _IDLE, _HOLD, _UNTIL_HOLD = 200.0, 600.0, 20.0, 3000.0
 
@@ -75,7 +75,7 @@ class Accumulator:
     def _restore(self, scores: np.ndarray, rate: float) -> None:
         self._held = (self._held + STEP) * (scores > scores[-1])
         likelihoods = np.exp(np.maximum(scores - scores.max(), -50))
-        evidence = (self._mixtures @ likelihoods) ** (STEP / _INDEPENDENT)
+        evidence = (self._mixtures @ likelihoods) ** (STEP / INDEPENDENT)
         self._regimes = self._regimes @ self._transitions * evidence
         self._regimes[:-1] *= self._held < _LONGEST_HOLD
         self._regimes /= self._regimes.sum()

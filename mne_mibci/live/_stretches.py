@@ -76,7 +76,7 @@ def read_stretch(
 
 
 def split(run: Stretch, n_parts: int) -> list[Stretch]:
-    """Cut a lone run at cues, into parts that can be held out."""
+    """Cut a run at cues, into parts that can be held out."""
     onsets = run.spans["onset"][run.spans["label"] != REST].to_numpy()
     cuts = [part[0] for part in np.array_split(onsets, n_parts)[1:] if len(part)]
     parts = []

@@ -97,12 +97,7 @@ def test_another_gain_from_the_start(live, raw, gain):
     assert fired(live.push(raw.get_data() * gain), 40) == cues(raw, 40)
 
 
-UNLEARNT = pytest.mark.xfail(
-    reason="weak evidence cannot tell a long rest from drift: 2 a minute", strict=True
-)
-
-
-@pytest.mark.parametrize("asked", [pytest.param(1, marks=UNLEARNT), 6])
+@pytest.mark.parametrize("asked", [1, 6])
 def test_the_rate_of_false_commands_follows_the_request(simulate, cued, asked):
     weak = [simulate(cued(12), seed, depth=0.9) for seed in (1, 2, 3)]
     rest = simulate([("rest", 480)], seed=7)
