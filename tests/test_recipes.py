@@ -1,6 +1,7 @@
 """Our steps among those of scikit-learn, MNE and MOABB."""
 
 import pickle
+import warnings
 
 import mne
 import numpy as np
@@ -17,7 +18,7 @@ from sklearn.model_selection import (
 from sklearn.pipeline import make_pipeline, make_union
 
 import mne_mibci as mi
-from mne_mibci.datasets import simulate_epochs
+from mne_mibci.datasets import load_eegbci, simulate_epochs
 
 RECIPES = {
     **{
@@ -224,6 +225,18 @@ def test_drift_and_hum_cost_nothing(name):
     if name != "fusion-svm":
         with pytest.warns(RuntimeWarning, match="pass sfreq"):
             pipeline.fit(raw.get_data(), y)
+
+
+@pytest.mark.parametrize("subject", [2, 7, 13])  # mild drift; hum; little of either
+def test_a_real_unfiltered_array_is_named(recordings, subject):
+    def fit(**band):
+        epochs = load_eegbci(subject, path=recordings, **band)
+        clone(RECIPES["selection-lda"]).fit(epochs.get_data(), epochs.events[:, 2])
+
+    with pytest.warns(RuntimeWarning, match="seems unfiltered"):
+        fit(l_freq=None, h_freq=None)
+    with warnings.catch_warnings(action="error"):
+        fit()
 
 
 @pytest.mark.parametrize("as_array", [False, True])

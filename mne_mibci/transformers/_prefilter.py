@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import orth
+from scipy.ndimage import median_filter
 from scipy.signal import butter, periodogram, sosfiltfilt
 
 from .._base._cache import per_signal
@@ -19,18 +20,25 @@ from ..signal._batch import map_signals
 Band = tuple[float, float] | None
 
 _DRIFT, _HUM = 2.0, 45.0  # hertz
-_DRIFT_CYCLES = 4  # a trial, where the rate is unknown
 _UNFILTERED = 0.15  # share of the power; band-passed EEG has about 0.01
+# Without a rate, only part of the drift can be told, so it counts threefold.
+_DRIFT_CYCLES, _UNSEEN = 2, 3
+_LEAST_HUM_CYCLES, _LINE = 20, 10  # in a trial; a line's power over its neighbours'
 
 
 def _stray_share(data: np.ndarray, sfreq: float | None) -> float:
     """Give the share of drift and hum in the power of a typical trial."""
     some = data[:: -(-len(data) // 8)]
-    freqs, power = periodogram(some, sfreq or data.shape[-1])
-    stray = (freqs <= _DRIFT) | (freqs > _HUM) if sfreq else freqs <= _DRIFT_CYCLES
+    freqs, power = periodogram(some, sfreq or 1, "boxcar" if sfreq else "hann")
     power = power.sum(axis=1)
-    total = power.sum(axis=1)
-    return np.median(power[:, stray].sum(axis=1) / np.where(total > 0, total, 1))
+    power /= power.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny)
+    if sfreq:
+        return np.median(power[:, (freqs <= _DRIFT) | (freqs > _HUM)].sum(axis=1))
+    typical = np.median(power, axis=0)
+    # What white noise would hold there is no drift.
+    drift = np.sum(typical[: _DRIFT_CYCLES + 1] - 1 / len(typical))
+    lines = (typical - _LINE * median_filter(typical, 13, mode="mirror")).clip(0)
+    return _UNSEEN * max(drift, 0) + lines[_LEAST_HUM_CYCLES:].sum()
 
 
 def _band_pass(data: np.ndarray, band: tuple[float, float], sfreq: float) -> np.ndarray:
@@ -67,8 +75,8 @@ class Prefiltered(EpochsEstimator):
             return trials
         if self.layout_.sfreq is None:
             warnings.warn(
-                "The array seems unfiltered, and drift spoils this method. Band-pass "
-                "it, or pass sfreq to have that done.",
+                "The array seems unfiltered, and drift or hum spoils this method. "
+                "Band-pass it, or pass sfreq to have that done.",
                 RuntimeWarning,
                 stacklevel=4,
             )
@@ -101,7 +109,7 @@ class Prefiltered(EpochsEstimator):
         if info is not None and (info["highpass"] >= high or info["lowpass"] <= low):
             return False  # filtered to another band, on purpose
         self._stray = _stray_share(trials.data, self.layout_.sfreq)
-        return self._stray > _UNFILTERED * (1 if self.layout_.sfreq else 2)
+        return self._stray > _UNFILTERED
 
     def _apply(self, trials: Trials) -> Trials:
         filtered = _band_pass(trials.data, self._band, self._rate())
