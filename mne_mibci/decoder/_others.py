@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import fft
 
 from .._base._checks import encode_classes
+from .._base._copies import copied_sequences
 from .._base._epochs import Layout, read_again
+from .._base._overlap import coherent_samples
 from .._base._trials import Trials
 from ._effects import Effect
 from ._reading import session_codes
 from ._recognition import subject_label
 from ._setting import Setting
 
-_SAME_TRIAL = 0.95  # agreement of phases, which filters and formats leave alone
+_CHANCE_LINKS = 2
 
 
 def read_others(
@@ -31,7 +32,7 @@ def read_others(
         trials = read_again(X, layout)
         subject = subject_label(trials)
         same_label = subject is not None and subject == subject_label(own)
-        if same_label or _share_trials(own.data, trials.data, setting.sfreq):
+        if same_label or _share_trials(own.data, trials.data):
             raise ValueError(
                 f"others[{number}] is of the person being decoded: it has the same "
                 f"{'subject' if same_label else 'trials'}. Their scores would not be "
@@ -48,14 +49,9 @@ def read_others(
     return effects
 
 
-def _share_trials(first: np.ndarray, second: np.ndarray, sfreq: float) -> bool:
+def _share_trials(first: np.ndarray, second: np.ndarray) -> bool:
     n_times = min(first.shape[-1], second.shape[-1])
-    freqs, phases = fft.rfftfreq(n_times, 1 / sfreq), []
-    for data in (first[:: -(-len(first) // 16)], second):
-        # Differences between channels do not depend on the reference.
-        some = data[:, :5, :n_times]
-        some = np.diff(some, axis=1) if data.shape[1] > 1 else some
-        bins = fft.rfft(some * np.hanning(n_times))[..., (freqs >= 10) & (freqs < 28)]
-        phases.append(np.sign(bins).reshape(len(data), -1))
-    agreement = (phases[0] @ phases[1].conj().T).real / phases[0].shape[1]
-    return bool(agreement.max() > _SAME_TRIAL)
+    both = np.concatenate([first[..., :n_times], second[..., :n_times]])
+    is_second, rows = np.arange(len(both)) >= len(first), np.arange(len(both))
+    links = coherent_samples(both) + copied_sequences(both, 0 * rows, is_second, rows)
+    return sum(is_second[a] != is_second[b] for a, b, _ in links) > _CHANCE_LINKS

@@ -8,9 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse, special, stats
 
+from .._base._copies import copied_sequences
 from .._base._groups import LEVELS, find_members, read_groups
+from .._base._overlap import Link, coherent_samples, equal_samples, place_trials
 from .._base._trials import Trials
-from ._overlap import Link, coherent_samples, equal_samples, place_trials
 
 _RARE = 0.01  # how often a random order of classes may be taken for blocks
 _TOUCHING = 1.02  # starts this far apart, in lengths of a trial, leave no gap
@@ -50,13 +51,16 @@ def find_design(
     members = find_members(trials)
     onsets = trials.onsets() if trials.parts else np.arange(n_rows)
 
-    links = equal_samples(trials.data) + coherent_samples(trials.data)
     windows = _windows_in_list(trials, codes, onsets, _cells(n_rows, *levels.values()))
-    starts = place_trials(n_rows, links)
     sources = [*levels.values(), *(given or ())[:1]]
     if members is not None:
         sources.append(_merge(members, windows))
-    _refuse_copies(starts, _cells(n_rows, *sources))
+    source = _cells(n_rows, *sources)
+    links = equal_samples(trials.data)
+    links += copied_sequences(trials.data, codes, source, onsets)
+    links += coherent_samples(trials.data)
+    starts = place_trials(n_rows, links)
+    _refuse_copies(starts, source)
     if members is not None:
         shared = [*windows, *_neighbours(starts, 1).tolist()]
         levels = _with_recordings(levels, members, onsets, shared)

@@ -87,8 +87,10 @@ def test_the_classes_names_do_not_matter(epochs, y):
     )
 
 
-def test_the_person_among_others_is_refused(epochs):
-    again = epochs.copy().filter(8, 30, method="iir").set_eeg_reference()
+@pytest.mark.parametrize("phase", ["zero", "forward"])
+@pytest.mark.parametrize("band", [(8, 30), (8, 14)])
+def test_the_person_among_others_is_refused(epochs, band, phase):
+    again = epochs.copy().filter(*band, method="iir", phase=phase).set_eeg_reference()
     with pytest.raises(ValueError, match=r"others\[0\] .* same trials"):
         mi.MIDecoder(others=[again]).fit(epochs[:20])
     epochs.metadata["subject"] = "a"

@@ -210,6 +210,29 @@ def test_a_recording_given_twice_is_refused(change, sfreq):
         task_of([first, second, again])
 
 
+@pytest.mark.parametrize("form", ["list", "array", "some dropped"])
+def test_copies_that_single_trials_do_not_give_away(form):
+    def trials(seed):
+        source = simulate_epochs(40, sfreq=125, random_state=seed).pick(slice(8))
+        offsets = np.random.default_rng(seed).normal(0, 0.05, (8, 1))
+        return source.apply_function(lambda x: x + offsets, channel_wise=False)
+
+    def given(first, second):
+        # An amplifier's offset makes a causal filter ring through most of a trial.
+        first.filter(8, 30, method="iir", phase="forward")
+        second.filter(8, 13, method="iir")
+        if form == "some dropped":
+            second.drop([1, 4, 9, 15])
+        if form != "array":
+            return ([first, second],)
+        both = mne.concatenate_epochs([first, second])
+        return both.get_data(), both.events[:, 2]
+
+    assert task_of(*given(trials(1), trials(2))).unit == "trial"
+    with pytest.raises(ValueError, match="given twice"):
+        task_of(*given(trials(1), trials(1)))
+
+
 def test_a_doubled_array_is_refused_but_a_few_copies_count_once(epochs, y):
     rows = np.r_[np.arange(36), np.arange(36)]
     with pytest.raises(ValueError, match="given twice"):

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import fft, ndimage
 
-from .._base._blocks import trial_slices
+from ._blocks import trial_slices
 
 #: Two rows, and how much later the second starts, in lengths of a trial.
 Link: TypeAlias = tuple[int, int, float]
@@ -139,15 +139,19 @@ def _coherence(
     return coherence
 
 
+def channel_mixtures(n_channels: int) -> np.ndarray:
+    """Give fixed random weights (mixtures, channels) that cancel the reference."""
+    mixing = np.random.default_rng(0).standard_normal((_N_MIXTURES, n_channels))
+    return mixing - mixing.mean(axis=1, keepdims=True) * (n_channels > 3)
+
+
 def _phases(data: np.ndarray) -> np.ndarray:
     """Give unit phasors (trials, times, mixtures), white in the trials' common band."""
     n_trials, n_channels, n_times = data.shape
     nothing = np.empty((n_trials, 1, 0))
     if n_times < 16:
         return nothing
-    mixing = np.random.default_rng(0).standard_normal((_N_MIXTURES, n_channels))
-    if n_channels > 3:
-        mixing -= mixing.mean(axis=1, keepdims=True)  # whatever the reference
+    mixing = channel_mixtures(n_channels)
     edge = np.minimum(np.arange(1, n_times), np.arange(n_times - 1, 0, -1)) / n_times
     taper = np.sin(np.pi / 2 * np.minimum(edge / 0.08, 1)) ** 2
     spectra = np.empty((n_trials, _N_MIXTURES, n_times // 2 + 1), np.complex64)
