@@ -50,7 +50,7 @@ def copied_sequences(
     return links
 
 
-def _pairings(first: np.ndarray, second: np.ndarray) -> list[tuple[np.ndarray, ...]]:
+def _pairings(first: np.ndarray, second: np.ndarray) -> list[tuple]:
     """Give the ways to pair two sources' trials: by cue time, and in order."""
     in_order = np.arange(min(len(first), len(second)))
     by_time = np.intersect1d(first, second, return_indices=True)[1:]
@@ -73,7 +73,7 @@ def _lag(first: np.ndarray, second: np.ndarray) -> float | None:
     n_trials, _, n_bins = first.shape
     if n_trials < _LEAST_TRIALS or n_bins < _BAND:
         return None
-    agreement = np.vecdot(second, first, axis=0) / n_trials
+    agreement = np.mean(first * second.conj(), axis=0)
     # Unrelated trials give 1 / n_trials, and more as their class means are gone.
     coherent = np.mean(np.abs(agreement) ** 2, axis=0) > min(0.3 + 3.5 / n_trials, 0.9)
     if np.convolve(coherent, np.ones(_BAND), "valid").max() < 0.75 * _BAND:

@@ -118,10 +118,11 @@ class Trials:
         whole = len(self.parts) == 1 and rows is None
         # Folds and joined runs repeat samples, which the constructor would refuse.
         numbered = np.c_[np.arange(len(events)), events[:, 1:]]
+        unpicked = self.columns == tuple(range(len(first.ch_names)))
         with quietly():
-            epochs = mne.EpochsArray(
+            epochs = mne.EpochsArray(  # which copies the Info
                 data,
-                mne.pick_info(first.info, self.columns),
+                first.info if unpicked else mne.pick_info(first.info, self.columns),
                 numbered,
                 first.tmin,
                 event_id,

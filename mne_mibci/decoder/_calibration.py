@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ._linear import (
     held_out_scores,
     inverse_temperature,
 )
+from ._mixing import Mixing
 from ._model import Model
 from ._reading import Reading
 
@@ -65,7 +66,7 @@ class Calibration:
     def ranking(self) -> np.ndarray:
         """The channels, best first."""
         reading, components = self.reading, self.reading.components
-        at_sites = (reading.reference.whiteners[0] @ components.sites).mT
+        at_sites = (reading.readout.whiteners @ components.sites).mT
         filters = np.sqrt(self.shares[..., None]) * at_sites @ components.filters
         return rank_channels(filters, reading.channel_covariances, reading.distances)
 
@@ -76,35 +77,19 @@ class Calibration:
 
         Without ``probabilities`` only the order of its scores is right.
         """
-        reading, filters = self.reading, self.reading.components.filters
-        reference, centre, features = (
-            reading.reference,
-            reading.centre,
-            reading.features,
-        )
-        residual = np.zeros_like(reference.bands)
-        if keep is None:
-            keep = np.arange(filters.shape[1])
-        else:
-            working = keep[~reading.unusable[keep]]
-            few, residual = imitate(filters, reading.channel_covariances, working)
-            filters = np.zeros_like(filters)
-            filters[:, working] = few
-            reference, centre, features = reading.recentre(filters, residual)
-        model = Model(
-            filters[:, keep],
-            residual,
-            reading.components.sites,
-            reading.channel_covariances[:, keep[:, None], keep],
-            reference,
-            centre,
-            self.coef,
-            np.zeros(len(self.offsets)),
-            self.offsets,
-            self.offsets @ self.coef,
-            float((features @ self.coef).var()),
-            2 * float(np.median(np.linalg.norm(features, axis=1))) or 1.0,
-        )
+        reading, covariances = self.reading, self.reading.channel_covariances
+        model, features = self._whole_cap, reading.features
+        if keep is not None:
+            whole, works = model.mixing.filters, ~reading.unusable[keep]
+            filters = np.zeros((len(whole), len(keep)))
+            filters[:, works], residual = imitate(whole, covariances, keep[works])
+            readout, trials = reading.through(Mixing(filters, residual), keep)
+            own = covariances[:, keep[:, None], keep]
+            model = replace(model, readout=readout, channel_covariances=own)
+            if not probabilities:
+                return replace(model, centre=readout.mean(trials, reading.weights))
+            centre, features = reading.recentre(readout, trials)
+            model = replace(model, centre=centre, **self._spread(features))
         if self.expected is None or not probabilities:
             return model
         scores, codes = held_out_scores(
@@ -115,4 +100,24 @@ class Calibration:
         variance = float(np.var(factor * scores - means[codes]))
         return replace(
             model, coef=factor * self.coef, class_scores=means, score_variance=variance
+        )
+
+    @cached_property
+    def _whole_cap(self) -> Model:
+        reading = self.reading
+        return Model(
+            reading.readout,
+            reading.channel_covariances,
+            reading.centre,
+            self.coef,
+            np.zeros(len(self.offsets)),
+            self.offsets,
+            self.offsets @ self.coef,
+            **self._spread(reading.features),
+        )
+
+    def _spread(self, features: np.ndarray) -> dict[str, Any]:
+        return dict(
+            score_variance=float((features @ self.coef).var()),
+            radius=2 * float(np.median(np.linalg.norm(features, axis=1))) or 1.0,
         )

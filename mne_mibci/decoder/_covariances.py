@@ -1,15 +1,13 @@
 """The stage that needs no labels: from trials to spectra, and on to covariances."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from typing import Any
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft
 from scipy.signal import windows
 
-from .._base._blocks import trial_slices
 from .._base._checks import check_length
 from ..signal._csp import centred_slices
 from ._regions import Bands
@@ -18,6 +16,7 @@ N_DELAYS, DELAY = 4, 0.025  # copies, and seconds between them
 N_DELAYED = 10  # the strongest components; the cost grows with the cube
 _LEAST_SECONDS = 0.25
 _BLOCK = 8  # trials
+_HALVES = np.array([[0], [1]])
 
 
 @dataclass(frozen=True)
@@ -30,30 +29,49 @@ class Spectra:
     freqs: np.ndarray
     #: (bands, 2): where each band starts and stops along the last axis.
     edges: np.ndarray
+    #: (trials, channels): the power, added up over the bands.
+    powers: np.ndarray
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, key: Any) -> "Spectra":
-        return replace(self, values=self.values[key])
+    def __getitem__(self, rows: np.ndarray) -> "Spectra":
+        return Spectra(self.values[rows], self.freqs, self.edges, self.powers[rows])
 
-    def mixed(self, filters: np.ndarray, rows: np.ndarray | None = None) -> "Spectra":
-        """Apply spatial filters (components, channels) to some or all trials."""
-        if rows is None:
-            return replace(self, values=filters @ self.values)
-        used = np.flatnonzero(filters.any(axis=0))  # a montage needs few channels
-        values = np.empty((len(rows), 2, len(filters), self.values.shape[-1]))
-        for start in range(0, len(rows), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            some = self.values[rows[block, None, None], [[0], [1]], used]
-            np.matmul(filters[:, used], some, out=values[block])
-        return replace(self, values=values)
+    def take(self, rows: np.ndarray, channels: np.ndarray | None = None) -> "Spectra":
+        """Copy some trials, on some or all channels."""
+        if channels is None:
+            return self[rows]
+        values = self.values[rows[:, None, None], _HALVES, channels]
+        return Spectra(values, self.freqs, self.edges, self.powers[rows][:, channels])
 
-    @cached_property
-    def powers(self) -> np.ndarray:
-        """Each channel's power (trials, channels), added up over the bands."""
-        bands = [self.values[..., first:stop] for first, stop in self.edges]
-        return np.sum([np.vecdot(bins, bins).mean(axis=1) for bins in bands], axis=0)
+
+@dataclass(frozen=True)
+class Covariances:
+    """What the decoder keeps of some signals: for each trial, or on average."""
+
+    #: ([trials, 2,] bands, signals, signals)
+    bands: np.ndarray
+    #: ([trials,] n, n), as `delay_covariances` gives them.
+    delays: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Covariances":
+        return Covariances(self.bands[rows], self.delays[rows])
+
+    @property
+    def power(self) -> np.ndarray:
+        """Each trial's overall power."""
+        return np.einsum("...ii", self.delays)
+
+
+def levelled(weights: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    """Give weights that also bring each trial to the geometric mean power."""
+    alive = (powers > 0) & (weights > 0)
+    if not alive.any():
+        raise ValueError("Every channel is flat, so there is nothing to learn from.")
+    weights = weights * alive / weights[alive].sum()
+    powers = np.where(alive, powers, 1)
+    return weights * np.exp(weights @ np.log(powers)) / powers
 
 
 def half_spectra(data: np.ndarray, sfreq: float, bands: Bands) -> Spectra:
@@ -79,17 +97,17 @@ def half_spectra(data: np.ndarray, sfreq: float, bands: Bands) -> Spectra:
     for rows, centred in centred_slices(data):
         values[rows] = fft.rfft(centred[:, None] * halves, n_fft)[..., first:stop]
     freqs = np.arange(first, stop) * sfreq / n_fft
-    return Spectra(values.view(float), freqs, 2 * (edges - first))
+    parts, edges = values.view(float), 2 * (edges - first)
+    bins = (parts[..., start:end] for start, end in edges)
+    powers = np.sum([np.vecdot(band, band).mean(axis=1) for band in bins], axis=0)
+    return Spectra(parts, freqs, edges, powers)
 
 
-def band_covariances(spectra: Spectra) -> np.ndarray:
-    """Give (trials, 2, bands, channels, channels), as sums over Fourier bins."""
-    n_trials, _, n_channels, _ = spectra.values.shape
-    out = np.empty((n_trials, 2, len(spectra.edges), n_channels, n_channels))
-    for band, (first, stop) in enumerate(spectra.edges):
-        bins = spectra.values[..., first:stop]
+def band_covariances(values: np.ndarray, edges: np.ndarray, out: np.ndarray) -> None:
+    """Fill (trials, 2, bands, channels, channels) with sums over a spectrum's bins."""
+    for band, (first, stop) in enumerate(edges.tolist()):
+        bins = values[..., first:stop]
         np.matmul(bins, bins.mT, out=out[:, :, band])
-    return out
 
 
 def mean_band_covariances(
@@ -108,20 +126,25 @@ def mean_band_covariances(
     return out
 
 
-def delay_covariances(spectra: Spectra) -> np.ndarray:
+def delay_covariances(values: np.ndarray, freqs: np.ndarray) -> np.ndarray:
     """Give the covariances (trials, n, n) of the first channels and delayed copies.
 
     They hold what bands cannot: a person's own peak frequencies, and phase lags.
     """
-    values = spectra.values[:, :, :N_DELAYED]
+    values = values[:, :, :N_DELAYED]
     n_trials, _, n_channels, n_values = values.shape
-    shifts = np.exp(2j * np.pi * DELAY * np.outer(range(N_DELAYS), spectra.freqs))
-    lagged = np.empty((n_trials, N_DELAYS * n_channels, n_channels))
-    for rows, some in trial_slices(values):
-        delayed = (some.view(complex)[:, :, None] * shifts[:, None]).view(float)
-        halves = delayed.reshape(len(some), 2, -1, n_values) @ some.mT
-        lagged[rows] = (halves[:, 0] + halves[:, 1]) / 2
-    return lagged.reshape(n_trials, -1).take(_block_toeplitz(n_channels), axis=1)
+    shifts = _delay_shifts(freqs.tobytes(), n_channels)
+    delayed = (values.view(complex).reshape(n_trials, 2, 1, -1) * shifts).view(float)
+    halves = delayed.reshape(n_trials, 2, -1, n_values) @ values.mT
+    lagged = (halves[:, 0] + halves[:, 1]).reshape(n_trials, -1)
+    return lagged.take(_block_toeplitz(n_channels), axis=1)
+
+
+@lru_cache(maxsize=32)
+def _delay_shifts(freqs: bytes, n_channels: int) -> np.ndarray:
+    """Give the factors (copies, channels * bins), halved to average the halves."""
+    turns = DELAY * np.outer(range(N_DELAYS), np.frombuffer(freqs))
+    return np.tile(np.exp(2j * np.pi * turns) / 2, n_channels)
 
 
 @lru_cache(maxsize=16)

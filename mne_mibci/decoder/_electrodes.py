@@ -13,8 +13,8 @@ def imitate(
     ``covariances`` is (bands, channels, channels). Gives filters on those channels
     alone, and the band covariances of the part that they miss.
     """
-    total = _regularised(covariances.sum(axis=0))
-    few = np.linalg.solve(total[np.ix_(keep, keep)], total[keep] @ filters.T).T
+    rows = _regularised(covariances.sum(axis=0))[keep]
+    few = np.linalg.solve(rows[:, keep], rows @ filters.T).T
     missed = filters.copy()
     missed[:, keep] -= few
     return few, missed @ covariances @ missed.T

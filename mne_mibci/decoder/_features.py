@@ -1,109 +1,130 @@
 """Covariances, re-centred on a reference, as features for a linear model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
-from .._base._blocks import trial_slices
-from ._covariances import (
-    N_DELAYED,
-    N_DELAYS,
-    Spectra,
-    band_covariances,
-    delay_covariances,
-)
+from .._base._blocks import trials_in_block
+from ._covariances import Covariances
+from ._mixing import Mixing
 
 _SHRINKAGE = 0.1  # of a reference, towards its mean variance
 _STOP_BAND = 1e-3  # a band this far below the strongest was filtered out
 _POWER_RANGE = (0.02, 20)  # of the reference's; beyond lie only artefacts
 
 
+class _Woodbury(NamedTuple):
+    """Writes ``inv(C + I)`` as ``outer @ inv(trial + inner) @ outer.T + constant``.
+
+    With few electrodes, a trial's matrix is much smaller than C.
+    """
+
+    inner: np.ndarray
+    outer: np.ndarray
+    constant: np.ndarray  # its upper triangle
+
+
 @dataclass(frozen=True)
-class Covariances:
-    """What the decoder keeps of its components: for each trial, or on average."""
+class Readout:
+    """Gives the features of trials: log powers by half, band and site, then delays.
 
-    #: ([trials, 2,] bands, components, components)
-    bands: np.ndarray
-    #: ([trials,] n, n), as `delay_covariances` gives them.
-    delays: np.ndarray
-
-    @classmethod
-    def of(cls, components: Spectra, residual: np.ndarray | None = None) -> Self:
-        """Compute them, adding the band covariances of what was not measured."""
-        bands, delays = band_covariances(components), delay_covariances(components)
-        if residual is not None and residual.any():
-            bands += residual
-            delays += np.kron(
-                np.eye(N_DELAYS), residual.sum(axis=0)[:N_DELAYED, :N_DELAYED]
-            )
-        return cls(bands, delays)
-
-    def __getitem__(self, rows: np.ndarray | slice) -> "Covariances":
-        return Covariances(self.bands[rows], self.delays[rows])
-
-    @property
-    def power(self) -> np.ndarray:
-        """Each trial's overall power."""
-        return np.einsum("...ii", self.delays)
-
-    def mean(self, weights: np.ndarray) -> "Covariances":
-        """Average the trials, all scaled alike so that no artefact takes over."""
-        scaled = levelled(weights, self.power)
-        bands = np.tensordot(scaled, self.bands, 1).mean(axis=0)
-        return Covariances(bands, np.tensordot(scaled, self.delays, 1))
-
-    @cached_property
-    def whiteners(self) -> tuple[np.ndarray, np.ndarray]:
-        """The inverse square roots of a reference's shrunk bands and delays."""
-        levels = np.einsum("bii->b", self.bands) / self.bands.shape[-1]
-        ridges = _SHRINKAGE * levels + _STOP_BAND * levels.max()
-        delay_ridge = _SHRINKAGE * self.delays.diagonal().mean()
-        return _invsqrtm(self.bands, ridges), _invsqrtm(self.delays, delay_ridge)
-
-
-def levelled(weights: np.ndarray, powers: np.ndarray) -> np.ndarray:
-    """Give weights that also bring each trial to the geometric mean power."""
-    alive = (powers > 0) & (weights > 0)
-    if not alive.any():
-        raise ValueError("Every channel is flat, so there is nothing to learn from.")
-    weights = weights * alive / weights[alive].sum()
-    powers = np.where(alive, powers, 1)
-    return weights * np.exp(weights @ np.log(powers)) / powers
-
-
-def recentred_features(
-    covariances: Covariances, reference: Covariances, sites: np.ndarray
-) -> np.ndarray:
-    """Give (trials, features): log powers by half, band and site, then the delays.
-
-    The delay covariance C goes through ``-inv(C + I)``. Up to a constant that is
-    the Cayley transform, which equals the matrix logarithm to second order, is
+    The whitened delay covariance C goes through ``-inv(C + I)``. Up to a constant that
+    is the Cayley transform, which equals the matrix logarithm to second order, is
     bounded, and needs no eigendecomposition.
     """
-    white_bands, white_delays = reference.whiteners
-    filters, squares = white_bands @ sites, np.sum(sites**2, axis=0)
-    identity, upper = np.eye(len(white_delays)), _upper_triangle(len(white_delays))
-    out = []
-    for rows, bands in trial_slices(covariances.bands):
-        powers = np.einsum("nhbks,bks->nhbs", bands @ filters, filters)
-        logs = np.log((powers / squares.clip(1e-12)).clip(*_POWER_RANGE)) * squares**0.5
-        white = white_delays @ covariances.delays[rows] @ white_delays
-        # The identity follows a huge trial, whose rounding would otherwise exceed it.
-        white += (1 + 1e-12 * np.einsum("nii->n", white))[:, None, None] * identity
-        cayley = np.linalg.inv(white) * (identity * (2**0.5 - 1) - 2**0.5)
-        flat = [logs.reshape(len(logs), -1), cayley.reshape(len(logs), -1)[:, upper]]
-        out.append(np.hstack(flat))
-    return np.concatenate(out)
+
+    mixing: Mixing
+    #: (components, sites)
+    sites: np.ndarray
+    #: The components' mean covariances, by which trials are whitened.
+    reference: Covariances
+
+    def __call__(self, trials: Covariances) -> np.ndarray:
+        """Give (trials, features) for covariances as the mixing gives them."""
+        parts = []
+        for _, logs, factors in self._blocks(trials):
+            roots = self._woodbury.outer @ factors
+            parts.append(self._join(logs, roots @ roots.mT))
+        return np.concatenate(parts)
+
+    def mean(self, trials: Covariances, weights: np.ndarray) -> np.ndarray:
+        """Give the features' mean, which is cheaper than each trial's."""
+        powers, inverse = np.zeros(1), np.zeros(1)
+        for rows, logs, factors in self._blocks(trials):
+            scaled = factors.mT * np.sqrt(weights[rows])[:, None, None]
+            stacked = scaled.reshape(-1, scaled.shape[-1])
+            powers, inverse = (
+                powers + weights[rows] @ logs,
+                inverse + stacked.T @ stacked,
+            )
+        outer = self._woodbury.outer
+        return self._join(powers[None], (outer @ inverse @ outer.T)[None])[0]
+
+    @cached_property
+    def whiteners(self) -> np.ndarray:
+        """The inverse square roots of the reference's shrunk band covariances."""
+        # pyriemann has this, but importing it takes seconds where torch is installed.
+        values, vectors = np.linalg.eigh(self.reference.bands)
+        levels = values.mean(axis=1, keepdims=True)
+        values += _SHRINKAGE * levels + _STOP_BAND * levels.max()
+        return vectors / np.sqrt(values)[:, None] @ vectors.mT
+
+    def _blocks(
+        self, trials: Covariances
+    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """Yield rows, their log powers, and F with ``F @ F.T = inv(trial + inner)``."""
+        filters, missed, lengths = self._at_sites
+        step = trials_in_block(2 * self.reference.delays.size)
+        for start in range(0, len(trials.delays), step):
+            some = trials[rows := slice(start, start + step)]
+            powers = np.einsum("nhbks,bks->nhbs", some.bands @ filters, filters)
+            logs = np.log((powers + missed).clip(*_POWER_RANGE)) * lengths
+            factors = _inverse_factors(some.delays + self._woodbury.inner)
+            yield rows, logs.reshape(len(logs), -1), factors
+
+    def _join(self, logs: np.ndarray, inverses: np.ndarray) -> np.ndarray:
+        upper, weights = _upper_triangle(inverses.shape[-1])
+        flat = inverses.reshape(len(logs), -1).take(upper, axis=1)
+        return np.concatenate([logs, (flat + self._woodbury.constant) * weights], 1)
+
+    @cached_property
+    def _at_sites(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Give the sites' filters, the residual's power there, and their weights."""
+        lengths = np.sqrt(np.sum(self.sites**2, axis=0))
+        filters = self.whiteners @ (self.sites / lengths.clip(1e-6))
+        missed = np.sum(self.mixing.residual @ filters * filters, axis=1)
+        return self.mixing.band_basis.T @ filters, missed, lengths
+
+    @cached_property
+    def _woodbury(self) -> _Woodbury:
+        values, vectors = np.linalg.eigh(self.reference.delays)
+        values += _SHRINKAGE * values.mean()
+        root, basis = vectors * np.sqrt(values) @ vectors.T, self.mixing.delay_basis
+        precision = np.linalg.inv(root @ root + self.mixing.missed.delays)
+        spread = precision @ basis
+        inner = np.linalg.inv(basis.T @ spread)
+        constant = root @ (precision - spread @ inner @ spread.T) @ root
+        upper = _upper_triangle(len(root))[0]
+        return _Woodbury(inner, root @ spread @ inner, constant.take(upper))
+
+
+def _inverse_factors(matrices: np.ndarray) -> np.ndarray:
+    """Turn each matrix, in place, into F such that ``F @ F.T`` is its inverse."""
+    # The ridge follows a huge trial, whose rounding could make it indefinite.
+    diagonals = np.einsum("nii->ni", matrices)
+    diagonals += 1e-12 * diagonals.sum(axis=1, keepdims=True)
+    for one in matrices.mT:  # NumPy's inverse takes twice as long
+        cholesky = lapack.dpotrf(one, lower=True, overwrite_a=True)[0]
+        one[:] = lapack.dtrtri(cholesky, lower=True, overwrite_c=True)[0]
+    return matrices
 
 
 @lru_cache(maxsize=16)
-def _upper_triangle(size: int) -> np.ndarray:
-    return np.flatnonzero(np.triu(np.ones((size, size))))
-
-
-def _invsqrtm(matrices: np.ndarray, ridges: np.ndarray) -> np.ndarray:
-    # pyriemann has this, but importing it takes seconds where torch is installed.
-    values, vectors = np.linalg.eigh(matrices)
-    return vectors / np.sqrt(values + ridges[..., None])[..., None, :] @ vectors.mT
+def _upper_triangle(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Give its flat indices, and weights that negate a matrix and keep its norm."""
+    rows, columns = np.triu_indices(size)
+    return rows * size + columns, np.where(rows == columns, -1, -np.sqrt(2))

@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 
-from ._covariances import Spectra, mean_band_covariances
+from ._covariances import Covariances, Spectra, levelled, mean_band_covariances
 from ._electrodes import imitate
 from ._faults import failed_channels, is_outlier, power_ratios
-from ._features import Covariances, levelled, recentred_features
+from ._features import Readout
+from ._mixing import Mixing
 
 _OLD_TRIALS = 4  # in `adapted`, the old reference counts as this many new trials
 _BALANCED = 0.7  # prior probability that new trials hold the classes equally
@@ -21,15 +22,9 @@ _SCATTER_DRIFT = 0.25  # between days, as a deviation of the log variance
 class Model:
     """Everything that a decision needs. It holds averages, and no trial."""
 
-    #: (components, channels)
-    filters: np.ndarray
-    #: (bands, components, components): what the channels miss of a fuller cap's.
-    residual: np.ndarray
-    #: (components, sites)
-    sites: np.ndarray
+    readout: Readout
     #: (bands, channels, channels), by which channels stand in for one that fails.
     channel_covariances: np.ndarray
-    reference: Covariances
     #: (features,): the features' mean.
     centre: np.ndarray
     #: (features, classes)
@@ -48,37 +43,46 @@ class Model:
     def to_state(self) -> dict[str, Any]:
         """Give the arrays and numbers by name."""
         state = {field.name: getattr(self, field.name) for field in fields(self)}
-        reference = state.pop("reference")
+        readout = state.pop("readout")
         return state | dict(
-            reference_bands=reference.bands, reference_delays=reference.delays
+            filters=readout.mixing.filters,
+            residual=readout.mixing.residual,
+            sites=readout.sites,
+            reference_bands=readout.reference.bands,
+            reference_delays=readout.reference.delays,
         )
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         """Undo `to_state`."""
+        mixing = Mixing(state["filters"], state["residual"])
         reference = Covariances(state["reference_bands"], state["reference_delays"])
-        values: dict[str, Any] = state | {"reference": reference}
+        readout = Readout(mixing, state["sites"], reference)
+        values: dict[str, Any] = state | {"readout": readout}
         return cls(**{field.name: values[field.name] for field in fields(cls)})
 
-    def covariances(self, spectra: Spectra) -> Covariances:
-        """Give each trial's covariances."""
-        return Covariances.of(spectra.mixed(self.filters), self.residual)
+    @property
+    def mixing(self) -> Mixing:
+        """The spatial filters."""
+        return self.readout.mixing
 
-    def features(self, covariances: Covariances) -> np.ndarray:
-        """Give centred features (trials, features)."""
-        return recentred_features(covariances, self.reference, self.sites) - self.centre
+    @property
+    def reference(self) -> Covariances:
+        """The components' mean covariances."""
+        return self.readout.reference
 
-    def scores(self, covariances: Covariances) -> np.ndarray:
+    def scores(self, spectra: Spectra) -> np.ndarray:
         """Give log probabilities (trials, classes), up to a constant; 0 if unusable."""
-        features = self.features(covariances)
+        covariances = self.mixing.covariances(spectra)
+        features = self.readout(covariances) - self.centre
         fade = self.radius**2 / np.vecdot(features, features).clip(self.radius**2)
-        fade[is_outlier(covariances.power / self.reference.power)] = 0
+        fade[is_outlier(self.mixing.power(covariances) / self.reference.power)] = 0
         return (features @ self.coef + self.intercept) * fade[:, None]
 
     def inspect(self, spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
         """Give each trial's power over the usual, and its failed channels."""
         typical = np.einsum("bii->i", self.channel_covariances)
-        influence = typical * np.sum(self.filters**2, axis=0)
+        influence = typical * np.sum(self.mixing.filters**2, axis=0)
         levels, ratios = power_ratios(spectra.powers, typical, influence > 0)
         failed = failed_channels(
             ratios, influence / self.reference.bands.trace(0, 1, 2).sum()
@@ -88,19 +92,23 @@ class Model:
     def decide(self, spectra: Spectra) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Give each trial's scores without its failed channels, and `inspect`'s two."""
         levels, failed = self.inspect(spectra)
-        scores = self.scores(self.covariances(spectra))
+        scores = self.scores(spectra)
         affected = failed.any(axis=1)
         for pattern in np.unique(failed[affected], axis=0) if affected.any() else ():
-            rows, model = (failed == pattern).all(axis=1), self.without(pattern)
-            scores[rows] = model.scores(model.covariances(spectra[rows]))
+            rows = (failed == pattern).all(axis=1)
+            scores[rows] = self.without(pattern).scores(spectra[rows])
         return scores * ~is_outlier(levels)[:, None], levels, failed
 
     def without(self, failed: np.ndarray) -> Self:
         """Let the other channels stand in for those marked."""
-        keep = np.flatnonzero(~failed & self.filters.any(axis=0))
-        filters = np.zeros_like(self.filters)
-        filters[:, keep], missed = imitate(self.filters, self.channel_covariances, keep)
-        return replace(self, filters=filters, residual=self.residual + missed)
+        whole = self.mixing.filters
+        keep, filters = (
+            np.flatnonzero(~failed & whole.any(axis=0)),
+            np.zeros_like(whole),
+        )
+        filters[:, keep], missed = imitate(whole, self.channel_covariances, keep)
+        mixing = Mixing(filters, self.mixing.residual + missed)
+        return replace(self, readout=replace(self.readout, mixing=mixing))
 
     def adapted(self, spectra: Spectra) -> Self:
         """Re-centre on unlabelled trials, without channels that fail in most."""
@@ -110,27 +118,26 @@ class Model:
         if not (usable := ~is_outlier(levels / (np.median(levels) or 1))).any():
             raise ValueError("Every trial is flat, so there is nothing to adapt to.")
         spectra, level = spectra[usable], np.median(levels[usable])
-        before = self.features(self.covariances(spectra))
+        before = self.readout(self.mixing.covariances(spectra)) - self.centre
         even, rows = np.ones(len(spectra)), np.arange(len(spectra))
         weights = levelled(even, spectra.powers.sum(axis=1))
         channels = mean_band_covariances(spectra, weights, rows)
         gains = self._gain_drift(channels / level)
-        scaled = replace(
-            self, filters=self.filters / gains, residual=self.residual * level
-        )
-        covariances = scaled.covariances(spectra)
-        new, old = covariances.mean(even), self.reference
+        mixing = Mixing(self.mixing.filters / gains, self.mixing.residual * level)
+        covariances = mixing.covariances(spectra)
+        new, old = mixing.mean(covariances, even), self.reference
         share = len(spectra) / (len(spectra) + _OLD_TRIALS)
         kept = (1 - share) * level
         reference = Covariances(
             share * new.bands + kept * old.bands, share * new.delays + kept * old.delays
         )
-        after = recentred_features(covariances, reference, self.sites)
+        readout = Readout(mixing, self.readout.sites, reference)
+        after = readout(covariances)
         return replace(
-            scaled,
+            self,
+            readout=readout,
             channel_covariances=share * channels
             + kept * self.channel_covariances * np.outer(gains, gains),
-            reference=reference,
             centre=after.mean(axis=0),
             intercept=self._class_part(before, (after @ self.coef).var(axis=0).mean()),
         )
@@ -144,13 +151,12 @@ class Model:
         old, new = (
             np.einsum("bii->i", c) for c in (self.channel_covariances, channels)
         )
-        used = self.filters.any(axis=0) & (new > 0)
+        own, residual = self.mixing.filters, self.mixing.residual
+        used = own.any(axis=0) & (new > 0)
         gains = np.sqrt(np.divide(new, old, out=np.ones(len(old)), where=used))
-        white, distances = self.reference.whiteners[0], []
-        for filters in (self.filters, self.filters / gains):
-            change = (
-                filters @ channels @ filters.T + self.residual - self.reference.bands
-            )
+        white, distances = self.readout.whiteners, []
+        for filters in (own, own / gains):
+            change = filters @ channels @ filters.T + residual - self.reference.bands
             ratios = np.linalg.eigvalsh(white @ change @ white) + 1
             distances.append(np.log(ratios.clip(1e-6)).var(axis=1).mean())
         return gains if distances[1] < distances[0] / 2 else np.ones(len(old))

@@ -1,15 +1,18 @@
 """Calibration trials, seen through a region's filters and re-centred day by day."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._base._trials import Trials
-from ._covariances import Spectra, mean_band_covariances
+from ._covariances import Covariances, Spectra, levelled, mean_band_covariances
 from ._faults import is_outlier, unusable_channels
-from ._features import Covariances, levelled, recentred_features
+from ._features import Readout
 from ._head import Cap
 from ._linear import class_weights
+from ._mixing import Mixing
 from ._regions import principal_components, region_components, region_distances
 
 _LEAST_TRIALS = 8  # for a day to be re-centred by itself
@@ -74,29 +77,36 @@ class Reading:
         self.distances = np.where(self.unusable, np.inf, self.distances)
         self.power_shape = (2, len(spectra.edges), self.components.sites.shape[1])
         self.n_powers = int(np.prod(self.power_shape))
-        self.reference, self.centre, self.features = self.recentre(
-            self.components.filters
-        )
+        filters = self.components.filters
+        nothing = np.zeros((len(spectra.edges), len(filters), len(filters)))
+        self.readout, trials = self.through(Mixing(filters, nothing))
+        self.centre, self.features = self.recentre(self.readout, trials)
+
+    def through(
+        self, mixing: Mixing, channels: np.ndarray | None = None
+    ) -> tuple[Readout, Covariances]:
+        """Give the trials' readout and covariances, from some or all channels."""
+        trials = mixing.covariances(self.spectra, self.rows, channels)
+        reference = mixing.mean(trials, self.weights)
+        return Readout(mixing, self.components.sites, reference), trials
 
     def recentre(
-        self, filters: np.ndarray, residual: np.ndarray | None = None
-    ) -> tuple[Covariances, np.ndarray, np.ndarray]:
-        """Give the trials' reference and centre, and features centred within each day.
+        self, readout: Readout, trials: Covariances
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Give the features' mean, and the features centred within each day.
 
         A day that lacks a class keeps the common reference: its own would erase
         the class.
         """
-        sites = self.components.sites
-        covariances = Covariances.of(self.spectra.mixed(filters, self.rows), residual)
-        reference = covariances.mean(self.weights)
-        features = recentred_features(covariances, reference, sites)
+        features = readout(trials)
         centre = self.weights @ features
         features -= centre
         days = np.unique(self.sessions)
         for day in days if len(days) > 1 else ():
             own = np.flatnonzero(self.sessions == day)
             if len(own) >= _LEAST_TRIALS and set(self.codes[own]) == set(self.codes):
-                weights, some = class_weights(self.codes[own]), covariances[own]
-                found = recentred_features(some, some.mean(weights), sites)
+                weights, some = class_weights(self.codes[own]), trials[own]
+                reference = readout.mixing.mean(some, weights)
+                found = replace(readout, reference=reference)(some)
                 features[own] = found - weights @ found
-        return reference, centre, features
+        return centre, features

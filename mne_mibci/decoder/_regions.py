@@ -74,6 +74,7 @@ def region_bands(region: str) -> Bands:
     return REGIONS[region].bands if region in REGIONS else RHYTHMS
 
 
+@lru_cache(maxsize=64)
 def region_distances(cap: Cap, region: str) -> np.ndarray:
     """Give each channel's degrees from the region's edge: 0 over it, 180 unplaced."""
     inside = dipole_grid()[_from_core(REGIONS[region].core) < _INSIDE]

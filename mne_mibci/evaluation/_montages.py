@@ -136,7 +136,9 @@ class MontageTester:
         )
         few = keep if len(keep) < len(unusable) else None
         model = calibration.model(few, probabilities=len(new_days) > 0)
-        spectra = self.spectra[np.ix_(test, np.arange(2), keep)]
+        spectra = self.spectra.take(test, few)
+        if not len(new_days):
+            return model.decide(spectra)[0]
         scores = np.empty((len(test), len(model.intercept)))
         if (known := ~np.isin(days, new_days)).any():
             scores[known] = model.decide(spectra[known])[0]

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.signal import butter
 
-from ..decoder._covariances import DELAY, N_DELAYED, N_DELAYS
+from ..decoder._covariances import DELAY, N_DELAYED, N_DELAYS, Covariances
 from ..decoder._electrodes import imitate
-from ..decoder._features import Covariances, recentred_features
+from ..decoder._features import Readout
+from ..decoder._mixing import Mixing
 from ._filter import BlockFilter
 from ._monitor import Block, Quality, SignalMonitor, decimation
 
@@ -111,6 +112,8 @@ class WindowStream:
         self._setup, self._covariances = setup, CovarianceStream(setup)
         weights = np.linalg.norm(setup.filters, axis=0)
         self._main = set(np.flatnonzero(weights > weights.max() / 4).tolist())
+        size = len(setup.filters)  # the blocks hold the components already
+        self._mixing = Mixing(np.eye(size), np.zeros((len(setup.bands), size, size)))
         self._reference = reference.copy()
         self._whiten()
         self._blocks = np.zeros((WINDOW, len(reference)))
@@ -159,8 +162,9 @@ class WindowStream:
 
     def _recentre(self, packed: np.ndarray) -> np.ndarray:
         window = self._covariances.unpack(packed)
-        window = Covariances(window.bands[None, None], window.delays[None])
-        return recentred_features(window, self._white, self._setup.sites)[0]
+        return self._readout(
+            Covariances(window.bands[None, None], window.delays[None])
+        )[0]
 
     def _join(self, before: np.ndarray, now: np.ndarray) -> np.ndarray:
         """Lay out two windows as `MIDecoder` does the halves of a trial."""
@@ -169,10 +173,10 @@ class WindowStream:
         return np.concatenate([before[:n_powers], now[:n_powers], delays])
 
     def _whiten(self) -> None:
-        self._white = self._covariances.unpack(self._reference.copy())
-        whiteners = self._white.whiteners[0]
-        precision = (whiteners @ whiteners).ravel()
-        self._precision = precision / (precision @ self._white.bands.ravel())
+        reference = self._covariances.unpack(self._reference.copy())
+        self._readout = Readout(self._mixing, self._setup.sites, reference)
+        precision = (self._readout.whiteners @ self._readout.whiteners).ravel()
+        self._precision = precision / (precision @ reference.bands.ravel())
 
     def _change_electrodes(self, failed: tuple[int, ...]) -> None:
         if self._main & (set(failed) ^ set(self._failed)):

@@ -310,7 +310,8 @@ class CorrelationChannelSelector(_ChannelSelector):
         anchors, columns = np.ravel(self.anchors).tolist(), self.layout_.columns
         if anchors and all(anchor in columns for anchor in anchors):
             return [columns.index(anchor) for anchor in anchors]
-        if not anchors or self.info_ is None or not isinstance(anchors[0], str):
+        named = self.layout_.given is not None
+        if not anchors or not named or not isinstance(anchors[0], str):
             raise ValueError(
                 f"anchors={self.anchors!r} must be channel names (for Epochs only: an "
                 f"array has no names) or column numbers below {self.layout_.n_given}."

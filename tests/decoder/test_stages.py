@@ -11,18 +11,25 @@ from scipy.signal import csd, windows
 from sklearn.linear_model import Ridge
 
 from mne_mibci.decoder._covariances import (
-    band_covariances,
-    delay_covariances,
     half_spectra,
     mean_band_covariances,
 )
 from mne_mibci.decoder._electrodes import eliminate_channels, imitate
-from mne_mibci.decoder._features import Covariances, recentred_features
+from mne_mibci.decoder._features import Readout
 from mne_mibci.decoder._head import dipole_grid, lead_field, standard_places
 from mne_mibci.decoder._linear import solve_ridge
+from mne_mibci.decoder._mixing import Mixing
 from mne_mibci.decoder._regions import RHYTHMS
 
 seeds = st.integers(0, 1000)
+
+
+def unmixed(size):
+    return Mixing(np.eye(size), np.zeros((5, size, size)))
+
+
+def covariances(spectra):
+    return unmixed(spectra.values.shape[2]).covariances(spectra)
 
 
 def test_the_lead_field_equals_mnes_sphere_model():
@@ -43,7 +50,7 @@ def test_the_lead_field_equals_mnes_sphere_model():
 
 def test_the_halves_add_up_to_the_cross_spectrum():
     x = np.random.default_rng(0).standard_normal((1, 3, 320))
-    found = band_covariances(half_spectra(x, 160, ((8, 13),)))[0, :, 0]
+    found = covariances(half_spectra(x, 160, ((8, 13),))).bands[0, :, 0]
     for half, shape in zip(found, (np.cos, np.sin), strict=True):
         window = windows.tukey(320, 0.1) * shape(np.linspace(0, np.pi / 2, 320))
         freqs, cross = csd(x[0, :, None], x[0], 160, window)
@@ -60,22 +67,22 @@ def test_delay_covariances_equal_those_of_delayed_copies(seed, n_channels):
     signals = np.fft.irfft(bins)
     copies = np.concatenate([np.roll(signals, -4 * k, -1) for k in range(4)], axis=2)
     expected = 80 * (copies @ copies.mT).mean(axis=1)
-    assert_allclose(delay_covariances(spectra), expected, atol=1e-12)
+    assert_allclose(covariances(spectra).delays, expected, atol=1e-12)
 
 
 def test_the_mean_covariance_equals_the_mean_of_covariances():
     rng = np.random.default_rng(0)
     spectra = half_spectra(rng.standard_normal((30, 3, 128)), 128, RHYTHMS)
     rows, weights = rng.permutation(30)[:19], rng.random(19)
-    expected = np.tensordot(weights, band_covariances(spectra)[rows].mean(axis=1), 1)
+    expected = np.tensordot(weights, covariances(spectra).bands[rows].mean(axis=1), 1)
     assert_allclose(mean_band_covariances(spectra, weights, rows), expected)
 
 
 def test_features_are_log_powers_and_nearly_the_matrix_logarithm():
     x = np.random.default_rng(0).standard_normal((6, 2, 4000))
-    trials = Covariances.of(half_spectra(x, 160, RHYTHMS))
-    reference = trials.mean(np.ones(6))
-    found = recentred_features(trials, reference, np.eye(2))
+    trials = covariances(half_spectra(x, 160, RHYTHMS))
+    reference = unmixed(2).mean(trials, np.ones(6))
+    found = Readout(unmixed(2), np.eye(2), reference)(trials)
 
     def whitened(one, mean):
         white = inv(sqrtm(mean + 0.1 * mean.trace() / len(mean) * np.eye(len(mean))))
@@ -87,6 +94,34 @@ def test_features_are_log_powers_and_nearly_the_matrix_logarithm():
     ours = 4 * (found[0, 20:] - found[1, 20:])
     assert np.linalg.norm(ours) == pytest.approx(np.linalg.norm(logs[0] - logs[1]), 0.1)
     assert np.corrcoef(ours, (logs[0] - logs[1])[np.triu_indices(8)])[0, 1] > 0.97
+
+
+@given(seeds, st.integers(1, 14), st.integers(1, 13))
+def test_any_montage_gives_the_features_of_its_components(seed, n_channels, size):
+    rng = np.random.default_rng(seed)
+    x = 1e-5 * rng.standard_normal((5, n_channels, 160))
+    filters, sites = rng.standard_normal((size, n_channels)), rng.random((size, 3))
+    noise = 1e-6 * rng.standard_normal((5, size, size))
+    mixing, weights = Mixing(filters, noise @ noise.mT), rng.dirichlet(np.ones(5))
+    trials = mixing.covariances(half_spectra(x, 160, RHYTHMS))
+    readout = Readout(mixing, sites, mixing.mean(trials, weights))
+
+    full = covariances(half_spectra(filters @ x, 160, RHYTHMS))
+    bands = full.bands + mixing.residual
+    delays = full.delays + np.kron(np.eye(4), mixing.residual.sum(axis=0)[:10, :10])
+    powers = delays.trace(0, 1, 2)
+    scaled = weights * np.prod(powers**weights) / powers
+    mean = np.tensordot(scaled, delays, 1)
+    assert_allclose(readout.reference.bands, np.tensordot(scaled, bands.mean(1), 1))
+    identity = np.eye(len(mean))
+    white = inv(sqrtm(mean + 0.1 * mean.diagonal().mean() * identity))
+    cayley = -inv(white @ delays[2] @ white + identity) * np.sqrt(2 - identity)
+    lengths, at_sites = np.linalg.norm(sites, axis=0), readout.whiteners @ sites
+    ratios = (at_sites.mT @ bands[2] @ at_sites).diagonal(0, 2, 3) / lengths**2
+    logs = np.log(ratios.clip(0.02, 20)) * lengths
+    expected = np.r_[logs.ravel(), cayley[np.triu_indices(len(mean))]]
+    assert_allclose(readout(trials)[2], expected, atol=1e-8)
+    assert_allclose(readout.mean(trials, weights), weights @ readout(trials), atol=1e-9)
 
 
 @given(seeds, st.integers(2, 30), st.integers(1, 30))
@@ -126,4 +161,4 @@ def test_imitation_is_least_squares():
 @pytest.mark.parametrize("n_times", [32, 37, 43])
 def test_the_shortest_epochs_have_a_bin_in_every_band(epochs, n_times):
     spectra = half_spectra(epochs.get_data()[..., :n_times], 128, RHYTHMS)
-    assert (band_covariances(spectra).diagonal(axis1=3, axis2=4) > 0).all()
+    assert (covariances(spectra).bands.diagonal(axis1=3, axis2=4) > 0).all()

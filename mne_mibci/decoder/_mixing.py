@@ -1,0 +1,109 @@
+"""From the electrodes' spectra to the covariances that stand for the components."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._base._blocks import trials_in_block
+from ._covariances import (
+    N_DELAYED,
+    N_DELAYS,
+    Covariances,
+    Spectra,
+    band_covariances,
+    delay_covariances,
+    levelled,
+)
+
+
+@dataclass(frozen=True)
+class Mixing:
+    """Spatial filters, and what they miss of a fuller cap's.
+
+    A few electrodes span only a few directions among the components. Their trials'
+    covariances C stay that small, and stand for ``basis @ C @ basis.T + missed``.
+    """
+
+    #: (components, channels)
+    filters: np.ndarray
+    #: (bands, components, components)
+    residual: np.ndarray
+
+    @cached_property
+    def band_basis(self) -> np.ndarray:
+        """(components, the fewer of components and channels)."""
+        return self.filters if self._is_small else np.eye(len(self.filters))
+
+    @cached_property
+    def delay_basis(self) -> np.ndarray:
+        """Orthonormal columns, for all delayed copies."""
+        return _for_each_delay(self._delay_factors[0])
+
+    @cached_property
+    def missed(self) -> Covariances:
+        """The residual, as part of the components' covariances."""
+        broad = self.residual.sum(axis=0)[:N_DELAYED, :N_DELAYED]
+        return Covariances(self.residual, _for_each_delay(broad))
+
+    def covariances(
+        self,
+        spectra: Spectra,
+        rows: np.ndarray | None = None,
+        channels: np.ndarray | None = None,
+    ) -> Covariances:
+        """Give each trial's; ``rows`` and ``channels`` choose from the spectra."""
+        rows = np.arange(len(spectra)) if rows is None else rows
+        size, n_delayed = self.band_basis.shape[1], self.delay_basis.shape[1]
+        bands = np.empty((len(rows), 2, len(spectra.edges), size, size))
+        delays = np.empty((len(rows), n_delayed, n_delayed))
+        step = trials_in_block(size * spectra.values.shape[-1])
+        for block in (slice(k, k + step) for k in range(0, len(rows), step)):
+            values = spectra.take(rows[block], channels).values
+            if self._is_small:
+                delayed = self._delay_factors[1] @ values
+            else:
+                delayed = values = self.filters @ values
+            band_covariances(values, spectra.edges, out=bands[block])
+            delays[block] = delay_covariances(delayed, spectra.freqs)
+        return Covariances(bands, delays)
+
+    def power(self, trials: Covariances) -> np.ndarray:
+        """Give each trial's overall power in the components."""
+        return trials.power + self.missed.power
+
+    def mean(self, trials: Covariances, weights: np.ndarray) -> Covariances:
+        """Give the components' mean, with the trials scaled to one power.
+
+        So no artefact takes over.
+        """
+        scaled = levelled(weights, self.power(trials))
+        bands, delays = (
+            (scaled @ one.reshape(len(one), -1)).reshape(one.shape[1:])
+            for one in (trials.bands, trials.delays)
+        )
+        return Covariances(
+            self.band_basis @ bands.mean(axis=0) @ self.band_basis.T
+            + scaled.sum() * self.missed.bands,
+            self.delay_basis @ delays @ self.delay_basis.T
+            + scaled.sum() * self.missed.delays,
+        )
+
+    @property
+    def _is_small(self) -> bool:
+        return self.filters.shape[1] < len(self.filters)
+
+    @cached_property
+    def _delay_factors(self) -> tuple[np.ndarray, np.ndarray]:
+        """Split the delayed components' filters into a basis and fewer filters."""
+        delayed = self.filters[:N_DELAYED]
+        if delayed.shape[1] < len(delayed):
+            return np.linalg.qr(delayed)
+        return np.eye(len(delayed)), delayed
+
+
+def _for_each_delay(block: np.ndarray) -> np.ndarray:
+    """Repeat a matrix along the diagonal."""
+    n_rows, n_columns = block.shape
+    repeated = np.eye(N_DELAYS)[:, None, :, None] * block[:, None]
+    return repeated.reshape(N_DELAYS * n_rows, N_DELAYS * n_columns)
