@@ -161,7 +161,7 @@ def calibration_curve(
     """
     if not 0 <= margin < 1:
         raise ValueError(f"margin is a share of trials, from 0 to 1; got {margin!r}.")
-    task = LabelledTrials(epochs, y, groups, picks, sfreq, info)
+    task = LabelledTrials.of(epochs, y, groups, picks, sfreq, info)
     names = task.layout.ch_names
     channels = match_channels(names if electrodes is None else electrodes, names)
     folds, words = task.split(cv, bounded=True)

@@ -28,7 +28,6 @@ from ._montages import MontageTester
 from ._scores import Evaluation
 from ._splits import Fold, LabelledTrials
 from ._statistics import Scorer
-from ._strangers import prior_of_strangers, without_the_tested
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -254,7 +253,7 @@ def channel_curve(
     """
     if not 0 <= margin < 1:
         raise ValueError(f"margin is a share of trials, from 0 to 1; got {margin!r}.")
-    task = LabelledTrials(epochs, y, groups, picks, sfreq, info, unit)
+    task = LabelledTrials.of(epochs, y, groups, picks, sfreq, info, unit)
     names = task.layout.ch_names
     if n_channels is None:
         n_channels = [count for count in _COUNTS if count < len(names)]
@@ -264,11 +263,7 @@ def channel_curve(
     check_count("n_random", n_random)
     folds, words = task.split(cv, bounded=True)
     inner = [_inner_folds(task, train) for train, _ in folds]
-    if estimator is not None:
-        estimator = without_the_tested(estimator, task)
-    tester = MontageTester(
-        task, selector, estimator, region, prior_of_strangers(task), adapt
-    )
+    tester = MontageTester(task, selector, estimator, region, adapt=adapt)
     if adapt and tester.estimator is not None:
         raise ValueError("adapt=True works only with a plain MIDecoder as estimator.")
     plan = _Plan(tester, counts, baselines, n_random)

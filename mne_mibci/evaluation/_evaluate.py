@@ -105,7 +105,7 @@ def evaluate(
             f"adapt=True, but none of {list(named)} has an adapt method. MIDecoder has "
             "one; for other pipelines, use align_epochs."
         )
-    task = LabelledTrials(epochs, y, groups, picks, info=info, unit=unit)
+    task = LabelledTrials.of(epochs, y, groups, picks, info=info, unit=unit)
     folds, words = task.split(cv)
     scorer = Scorer.of(task, folds)
     rng = np.random.default_rng(random_state)

@@ -77,4 +77,5 @@ def mixed(task: LabelledTrials, matrix: np.ndarray) -> LabelledTrials:
     """Give the same task with its channels mixed."""
     other = copy(task)
     other.trials = replace(task.trials, data=matrix @ task.trials.data)
+    other.spectra = {}
     return other

@@ -7,14 +7,17 @@ import numpy as np
 from sklearn.base import clone
 
 from ..decoder._calibration import Calibration
+from ..decoder._covariances import Spectra
 from ..decoder._decoder import MIDecoder
 from ..decoder._effects import TASKS, common_name
 from ..decoder._faults import unusable_channels, warn_of_unusable
 from ..decoder._reading import session_codes
 from ..decoder._recognition import subject_label
+from ..decoder._regions import region_bands
 from ..decoder._setting import Setting
 from ._fitting import takes_epochs
 from ._splits import LabelledTrials
+from ._strangers import prior_of_strangers, without_the_tested
 
 Channels = Sequence[int] | np.ndarray
 
@@ -25,6 +28,7 @@ class MontageTester:
     The decoder runs through the stages that its ``fit`` does. Its spectra need no
     labels, so they are computed once, and one calibration serves all montages.
     With ``adapt`` it re-centres on each test day that it was not trained on.
+    If the task's people are ``scored``, no prior holds any of them.
     """
 
     def __init__(
@@ -33,16 +37,22 @@ class MontageTester:
         selector: Any,
         estimator: Any,
         region: str = "sensorimotor",
-        prior: Any = "physionet",
+        *,
         adapt: bool = False,
+        scored: bool = True,
     ) -> None:
         if selector is not None and not hasattr(selector, "get_support"):
             raise TypeError("selector must be one of our channel selectors, or None.")
         if getattr(selector, "picks", None) is not None:
             raise ValueError("Give picks to this function, and not to its selector.")
+        prior: Any = "physionet"
+        if scored and estimator is not None:
+            estimator = without_the_tested(estimator, task)
         if isinstance(estimator, MIDecoder) and _is_plain(estimator):
             region = region if estimator.region == "sensorimotor" else estimator.region
             prior, estimator = estimator.prior, None
+        elif scored and region == "sensorimotor":
+            prior = prior_of_strangers(task)
         self.task, self.selector, self.estimator = task, selector, estimator
         self.adapt = adapt
         self._last: tuple[bytes, Calibration] | None = None
@@ -51,7 +61,9 @@ class MontageTester:
             self.setting = Setting.of(
                 names, task.rate(), task.layout.info, region, prior
             )
-            self.spectra = self.setting.spectra(task.trials.data)
+            if (bands := region_bands(self.setting.region)) not in task.spectra:
+                task.spectra[bands] = self.setting.spectra(task.trials.data)
+            self.spectra: Spectra = task.spectra[bands]
             self.sessions = session_codes(task.trials)
             self.subject = subject_label(task.trials)
             warn_of_unusable(unusable_channels(self.spectra.powers), names)

@@ -179,7 +179,7 @@ def check_origin(
     >>> check_origin(simulate_epochs(60, difficulty=0.2)).verdict
     'sensorimotor'
     """
-    task = LabelledTrials(epochs, y, groups, picks, sfreq, info)
+    task = LabelledTrials.of(epochs, y, groups, picks, sfreq, info)
     n_channels = len(task.layout.ch_names)
     if 2 * locate(task.layout.info, n_channels).placed.sum() < n_channels:
         raise ValueError(

@@ -42,6 +42,8 @@ class LabelledTrials:
         self.design = design = find_design(self.trials, self.codes, groups, unit)
         self.groups, self.group_name = design.groups, design.group_name
         self.units, self.unit, self.order = design.units, design.unit, design.order
+        #: The decoder's spectra by their bands, which need no labels.
+        self.spectra: dict[Any, Any] = {}
         self._each_group = groups is not None or self.group_name == "subject"
         # An array becomes Epochs, which tell every later step the rate and positions.
         if not self.trials.parts and info is not None:
@@ -49,6 +51,11 @@ class LabelledTrials:
         elif not self.trials.parts and sfreq is not None:
             bare = mne.create_info(self.layout.ch_names, sfreq, "eeg")
             self.trials = _as_epochs(self.trials.data, bare, None)
+
+    @classmethod
+    def of(cls, epochs: Any, *args: Any, **options: Any) -> "LabelledTrials":
+        """Check some trials, unless a report has done so for all its analyses."""
+        return epochs if isinstance(epochs, cls) else cls(epochs, *args, **options)
 
     @property
     def sessions(self) -> np.ndarray:

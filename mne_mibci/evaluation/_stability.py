@@ -189,7 +189,7 @@ def selection_stability(
     True
     """
     check_count("n_permutations", n_permutations)
-    task = LabelledTrials(epochs, y, groups, picks, sfreq, info, unit)
+    task = LabelledTrials.of(epochs, y, groups, picks, sfreq, info, unit)
     names = task.layout.ch_names
     if n_channels is None:
         n_channels = getattr(selector, "n_channels", None) or min(8, len(names) // 2)
@@ -208,7 +208,7 @@ def selection_stability(
         across = f"{len(subsets)} {task.group_name}s"
         for rows in subsets:
             encode_classes(task.y[rows], len(rows))
-    tester = MontageTester(task, selector, selector, region)
+    tester = MontageTester(task, selector, selector, region, scored=False)
     rng = np.random.default_rng(random_state)
     labelings = [task.y, *(task.shuffled(rng) for _ in range(n_permutations))]
     codes = [task.classes.searchsorted(labels) for labels in labelings]

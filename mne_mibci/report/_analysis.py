@@ -140,14 +140,15 @@ def analyse(
     del epochs, task
 
     left = "recording" if groups is None and group_name == "recording" else groups
-    work: dict[str, Any] = dict(groups=left, n_jobs=n_jobs, verbose=verbose)
+    work: dict[str, Any] = dict(n_jobs=n_jobs, verbose=verbose)
     try:
         decoder = MIDecoder().fit(trials, labels)
     except ValueError:  # a cap that misses motor cortex; any other fault comes again
         decoder = MIDecoder(region="all").fit(trials, labels)
     # On another day a user would re-centre the decoder, which needs no labels.
     new_days = group_name in ("subject", "session")
-    scores = evaluate(decoder, trials, labels, adapt=new_days, **work)
+    shared: Any = LabelledTrials(trials, labels, left, None)
+    scores = evaluate(decoder, shared, adapt=new_days, **work)
     found = Analysis(
         trials.info, trials.times, channels, rows, group_name, left_out, decoder, scores
     )
@@ -156,9 +157,10 @@ def analyse(
     else:
         _add_physiology(found, wide, y, groups)
     del wide
-    found.origin = found.attempt("origin", check_origin, trials, labels, **work)
-    _add_costs(found, (trials, labels), half, work | dict(region=decoder.region_))
-    _add_published(found, trials, labels, count, work)
+    found.origin = found.attempt("origin", check_origin, shared, **work)
+    _add_costs(found, shared, half, work | dict(region=decoder.region_))
+    del shared
+    _add_published(found, trials, labels, left, count, work)
     return found
 
 
@@ -189,30 +191,35 @@ def _add_physiology(
     found.time_band = found.attempt("time_band", time_band_scores, wide, y, **options)
 
 
-def _add_costs(found: Analysis, data: tuple, half: int, work: dict) -> None:
+def _add_costs(found: Analysis, task: LabelledTrials, half: int, work: dict) -> None:
     """Find how few electrodes and trials will do."""
     names, days = found.info["ch_names"], dict(adapt=bool(found.evaluation.adapted))
     textbook = all(find_channel(name, names) for name in ("C3", "Cz", "C4"))
     found.curve = found.attempt(
-        "curve", channel_curve, *data, baselines=["C3/Cz/C4"] * textbook, **days, **work
+        "curve", channel_curve, task, baselines=["C3/Cz/C4"] * textbook, **days, **work
     )
     size = len(found.curve.recommended) if found.curve else half
     size = size if size < len(names) else half  # choosing all leaves nothing to vary
     found.stability = found.attempt(
         "stability",
         selection_stability,
-        *data,
+        task,
         n_channels=size,
         n_permutations=3,
         **work,
     )
     found.calibration = found.attempt(
-        "calibration", calibration_curve, *data, **days, **work
+        "calibration", calibration_curve, task, **days, **work
     )
 
 
 def _add_published(
-    found: Analysis, trials: mne.BaseEpochs, y: np.ndarray, count: int, work: dict
+    found: Analysis,
+    trials: mne.BaseEpochs,
+    y: np.ndarray,
+    groups: Any,
+    count: int,
+    work: dict,
 ) -> None:
     """Score the published pipelines on the same folds. ``trials`` are used up."""
     if (narrow := found.attempt("published", _narrow, trials)) is None:
@@ -220,6 +227,9 @@ def _add_published(
     found.selector = found.attempt("selector", CSPChannelSelector(count).fit, narrow, y)
     if found.evaluation.adapted:  # they may see each day's unlabelled trials too
         narrow = found.attempt("alignment", align_epochs, narrow) or narrow
+    task = found.attempt("published", LabelledTrials, narrow, y, groups, None)
+    if task is None:
+        return
     csp, fusion, total = "CSP + LDA", "Fusion features + SVM", len(narrow.ch_names)
     fused = make_fusion_pipeline("svm").set_params(fusion__verbose=work["verbose"])
     for role, name, pipeline in (
@@ -228,7 +238,7 @@ def _add_published(
         (fusion, fusion, fused),
     ):
         found.roles[name] = role
-        if scores := found.attempt(name, evaluate, {name: pipeline}, narrow, y, **work):
+        if scores := found.attempt(name, evaluate, {name: pipeline}, task, **work):
             found.evaluation = found.evaluation.join(scores)
 
 

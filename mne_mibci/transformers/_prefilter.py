@@ -6,9 +6,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import fft
 from scipy.linalg import orth
 from scipy.ndimage import median_filter
-from scipy.signal import butter, periodogram, sosfiltfilt
+from scipy.signal import butter, get_window, sosfiltfilt
 
 from .._base._cache import per_signal
 from .._base._checks import check_band
@@ -29,10 +30,12 @@ _LEAST_HUM_CYCLES, _LINE = 20, 10  # in a trial; a line's power over its neighbo
 def _stray_share(data: np.ndarray, sfreq: float | None) -> float:
     """Give the share of drift and hum in the power of a typical trial."""
     some = data[:: -(-len(data) // 8)]
-    freqs, power = periodogram(some, sfreq or 1, "boxcar" if sfreq else "hann")
-    power = power.sum(axis=1)
+    some, n_times = some - some.mean(axis=-1, keepdims=True), data.shape[-1]
+    parts = fft.rfft(some if sfreq else some * get_window("hann", n_times)).view(float)
+    power = np.einsum("ncv,ncv->nv", parts, parts).reshape(len(some), -1, 2).sum(axis=2)
     power /= power.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny)
     if sfreq:
+        freqs = fft.rfftfreq(n_times, 1 / sfreq)
         return np.median(power[:, (freqs <= _DRIFT) | (freqs > _HUM)].sum(axis=1))
     typical = np.median(power, axis=0)
     # What white noise would hold there is no drift.

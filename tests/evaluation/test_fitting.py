@@ -187,6 +187,19 @@ def test_no_prior_holds_a_person_who_is_scored(recordings):
     assert_allclose(probabilities("physionet", people), probabilities(rest, people))
 
 
+@pytest.mark.parametrize(
+    "analysis", [mi.calibration_curve, mi.check_origin, mi.channel_curve]
+)
+def test_no_analysis_scores_a_person_with_their_own_prior(
+    recordings, analysis, monkeypatch
+):
+    people = [load_eegbci(who, path=recordings) for who in (1, 7)]
+    found = analysis(people).to_data_frame()
+    rest = mi.DecoderPrior.physionet().without(1, 7)
+    monkeypatch.setattr(mi.DecoderPrior, "physionet", lambda: rest)
+    assert found.equals(analysis(people).to_data_frame())
+
+
 def test_the_decoder_gets_the_sessions_and_adapts(epochs, y):
     epochs.metadata = epochs.metadata.assign(session=RUNS)
     epochs.get_data(copy=False)[:, 3] *= (1 + RUNS)[:, None]
