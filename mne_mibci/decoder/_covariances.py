@@ -31,12 +31,16 @@ class Spectra:
     edges: np.ndarray
     #: (trials, channels): the power, added up over the bands.
     powers: np.ndarray
+    #: Some filters on all channels, and each trial's covariances through them.
+    known: "tuple[np.ndarray, Covariances] | None" = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, rows: np.ndarray) -> "Spectra":
-        return Spectra(self.values[rows], self.freqs, self.edges, self.powers[rows])
+        values, powers = self.values[rows], self.powers[rows]
+        known = self.known and (self.known[0], self.known[1][rows])
+        return Spectra(values, self.freqs, self.edges, powers, known)
 
     def take(self, rows: np.ndarray, channels: np.ndarray | None = None) -> "Spectra":
         """Copy some trials, on some or all channels."""

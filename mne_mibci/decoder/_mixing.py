@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -30,6 +31,11 @@ class Mixing:
     #: (bands, components, components)
     residual: np.ndarray
 
+    @classmethod
+    def whole(cls, filters: np.ndarray, n_bands: int) -> Self:
+        """Give the mixing of filters that miss nothing."""
+        return cls(filters, np.zeros((n_bands, len(filters), len(filters))))
+
     @cached_property
     def band_basis(self) -> np.ndarray:
         """(components, the fewer of components and channels)."""
@@ -54,6 +60,8 @@ class Mixing:
     ) -> Covariances:
         """Give each trial's; ``rows`` and ``channels`` choose from the spectra."""
         rows = np.arange(len(spectra)) if rows is None else rows
+        if spectra.known and spectra.known[0] is self.filters:
+            return spectra.known[1][rows]
         size, n_delayed = self.band_basis.shape[1], self.delay_basis.shape[1]
         bands = np.empty((len(rows), 2, len(spectra.edges), size, size))
         delays = np.empty((len(rows), n_delayed, n_delayed))

@@ -77,9 +77,8 @@ class Reading:
         self.distances = np.where(self.unusable, np.inf, self.distances)
         self.power_shape = (2, len(spectra.edges), self.components.sites.shape[1])
         self.n_powers = int(np.prod(self.power_shape))
-        filters = self.components.filters
-        nothing = np.zeros((len(spectra.edges), len(filters), len(filters)))
-        self.readout, trials = self.through(Mixing(filters, nothing))
+        mixing = Mixing.whole(self.components.filters, len(spectra.edges))
+        self.readout, trials = self.through(mixing)
         self.centre, self.features = self.recentre(self.readout, trials)
 
     def through(

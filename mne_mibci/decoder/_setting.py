@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import mne
@@ -13,13 +13,14 @@ from .._base._checks import check_memory, check_option
 from ._calibration import Calibration
 from ._covariances import Spectra, half_spectra
 from ._effects import Effect, expectation, task_templates
-from ._faults import check_passband
+from ._faults import check_passband, unusable_channels
 from ._head import Cap, locate
 from ._linear import Expectation
+from ._mixing import Mixing
 from ._prior import DecoderPrior
 from ._reading import Reading
 from ._recognition import fingerprint, strangers
-from ._regions import REGIONS, region_bands
+from ._regions import REGIONS, region_bands, region_components, region_distances
 
 # For the memory needed: components with and without a head model, and the values of
 # a trial's delay covariance and of the copies of its features.
@@ -79,11 +80,20 @@ class Setting:
         n_trials, n_channels, n_times = data.shape
         size = min(n_channels, _N_READ[self.region == "all"])
         n_bins = math.ceil((bands[-1][1] - bands[0][0]) * max(n_times / self.sfreq, 1))
-        each = 4 * n_bins * (n_channels + size) + 2 * len(bands) * size**2 + _FEATURES
+        each = 4 * n_bins * (n_channels + size) + 4 * len(bands) * size**2 + _FEATURES
         check_memory(n_trials * each, "Calibration", "Use fewer trials or channels.")
         spectra = half_spectra(data, self.sfreq, bands)
         check_passband(data, self.sfreq, self.info, bands)
         return spectra
+
+    def for_many_fits(self, spectra: Spectra) -> Spectra:
+        """Add the covariances through the head model's filters, which folds share."""
+        cap = self.cap.without(unusable_channels(spectra.powers))
+        if self.region == "all" or region_distances(cap, self.region).min() > 0:
+            return spectra
+        filters = region_components(cap, self.region).filters
+        trials = Mixing.whole(filters, len(spectra.edges)).covariances(spectra)
+        return replace(spectra, known=(filters, trials))
 
     def read(
         self,

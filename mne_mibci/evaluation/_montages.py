@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.base import clone
 
 from ..decoder._calibration import Calibration
-from ..decoder._covariances import Spectra
 from ..decoder._decoder import MIDecoder
 from ..decoder._effects import TASKS, common_name
 from ..decoder._faults import unusable_channels, warn_of_unusable
@@ -63,7 +62,7 @@ class MontageTester:
             )
             if (bands := region_bands(self.setting.region)) not in task.spectra:
                 task.spectra[bands] = self.setting.spectra(task.trials.data)
-            self.spectra: Spectra = task.spectra[bands]
+            self.spectra = self.setting.for_many_fits(task.spectra[bands])
             self.sessions = session_codes(task.trials)
             self.subject = subject_label(task.trials)
             warn_of_unusable(unusable_channels(self.spectra.powers), names)

@@ -112,8 +112,8 @@ class WindowStream:
         self._setup, self._covariances = setup, CovarianceStream(setup)
         weights = np.linalg.norm(setup.filters, axis=0)
         self._main = set(np.flatnonzero(weights > weights.max() / 4).tolist())
-        size = len(setup.filters)  # the blocks hold the components already
-        self._mixing = Mixing(np.eye(size), np.zeros((len(setup.bands), size, size)))
+        # The blocks hold the components already.
+        self._mixing = Mixing.whole(np.eye(len(setup.filters)), len(setup.bands))
         self._reference = reference.copy()
         self._whiten()
         self._blocks = np.zeros((WINDOW, len(reference)))

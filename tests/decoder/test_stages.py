@@ -25,7 +25,7 @@ seeds = st.integers(0, 1000)
 
 
 def unmixed(size):
-    return Mixing(np.eye(size), np.zeros((5, size, size)))
+    return Mixing.whole(np.eye(size), 5)
 
 
 def covariances(spectra):
