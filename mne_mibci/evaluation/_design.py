@@ -15,6 +15,7 @@ from .._base._trials import Trials
 
 _RARE = 0.01  # how often a random order of classes may be taken for blocks
 _TOUCHING = 1.02  # starts this far apart, in lengths of a trial, leave no gap
+_REPEATED_RUN = 8  # copies in the originals' order; fewer may be a resampling
 
 
 @dataclass(frozen=True)
@@ -119,8 +120,9 @@ def _neighbours(places: np.ndarray, reach: float) -> np.ndarray:
 def _refuse_copies(starts: np.ndarray, sources: np.ndarray) -> None:
     close = _neighbours(starts, 0.025)  # allows for the delay of a causal filter
     across = close[sources[close[:, 0]] != sources[close[:, 1]]]
-    equal = _neighbours(starts, 1e-4)
-    if len(across) > 2 or len(equal) > 0.4 * len(starts):
+    equal = np.unique(np.sort(_neighbours(starts, 1e-4)), axis=0)
+    in_step = np.all(np.diff(equal, axis=0) == 1, axis=1).sum()
+    if len(across) > 2 or len(equal) > 0.4 * len(starts) or in_step >= _REPEATED_RUN:
         copies = np.sort(across if len(across) > 2 else equal)
         first, second = copies[copies[:, 0].argmin()]
         raise ValueError(

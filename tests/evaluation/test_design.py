@@ -235,8 +235,9 @@ def test_copies_that_single_trials_do_not_give_away(form):
 
 def test_a_doubled_array_is_refused_but_a_few_copies_count_once(epochs, y):
     rows = np.r_[np.arange(36), np.arange(36)]
-    with pytest.raises(ValueError, match="given twice"):
-        task_of(epochs.get_data()[rows], y[rows])
+    for stop in (72, 48):  # all runs again, or one
+        with pytest.raises(ValueError, match="given twice"):
+            task_of(epochs.get_data()[rows[:stop]], y[rows[:stop]])
     assert same_partition(
         task_of(epochs.get_data()[rows[:42]], y[rows[:42]]).units, rows[:42]
     )
