@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 from _planted import SOURCES, plant
 from _scoreboard import Recording, from_folder, from_moabb, held_back
-from scipy import stats
 
 import mne_mibci as mi
-from mne_mibci.decoder import _covariances, _linear
+from mne_mibci.decoder import _covariances, _linear, _reading
+from mne_mibci.evaluation._statistics import mean_interval
 
 SIDES = ["left", "right"]
 
@@ -99,7 +99,8 @@ def table(title, recordings, methods, reference=None):
 
 
 def _half_width(people):
-    return stats.t.ppf(0.975, len(people) - 1) * people.sem()
+    mean, _, high = mean_interval(people.to_numpy())
+    return high - mean
 
 
 def calibrated(recordings):
@@ -173,6 +174,10 @@ def ablation(recordings):
         methods = {
             "MIDecoder()": method,
             "No head model": partial(method, region="all"),
+            "No whitening": (
+                method,
+                patch.object(_reading, "is_personal", lambda *_: False),
+            ),
             "No prior": partial(method, prior=None),
             "No templates": (method, patch.object(_linear, "_TEMPLATE_VARIANCE", 0)),
             "No halves": (

@@ -13,7 +13,13 @@ from ._features import Readout
 from ._head import Cap
 from ._linear import class_weights
 from ._mixing import Mixing
-from ._regions import principal_components, region_components, region_distances
+from ._regions import (
+    is_personal,
+    personal_components,
+    principal_components,
+    region_components,
+    region_distances,
+)
 
 _LEAST_TRIALS = 8  # for a day to be re-centred by itself
 
@@ -51,6 +57,7 @@ class Reading:
         codes: np.ndarray,
         sessions: np.ndarray,
         rows: np.ndarray | None = None,
+        whiten: bool = True,
     ) -> None:
         """Read ``rows`` of the spectra, codes and sessions; None reads all."""
         rows = np.arange(len(spectra)) if rows is None else rows
@@ -66,13 +73,17 @@ class Reading:
         self.channel_covariances = mean_band_covariances(
             spectra, levelled(self.weights, totals), rows
         )
+        covariance = self.channel_covariances.sum(axis=0)
         if region == "all":
-            covariance = self.channel_covariances.sum(axis=0)
             self.components = principal_components(covariance, ~self.unusable)
             self.distances = np.zeros(len(self.unusable))
         else:
             cap = cap.without(self.unusable)
-            self.components = region_components(cap, region)
+            self.components = (
+                personal_components(cap, region, covariance)
+                if whiten and is_personal(cap, region)
+                else region_components(cap, region)
+            )
             self.distances = region_distances(cap, region)
         self.distances = np.where(self.unusable, np.inf, self.distances)
         self.power_shape = (2, len(spectra.edges), self.components.sites.shape[1])

@@ -1,6 +1,6 @@
 """Spatial filters that pass the sources of one region of the head."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -20,6 +20,7 @@ _RIVAL_RADIUS, _RIVAL_POWER = 25, 30  # degrees, and power relative to other sou
 _MUSCLE_RADIUS, _MUSCLE_POWER = 0.85, 100
 _SENSOR_NOISE = 0.03  # relative to the brain's power at an electrode
 _LEAST_PURITY = 0.05  # the region's share of a component's modelled power
+_WHITENER_RIDGE = 0.01  # of the middle electrode's power
 _SITE_WIDTH = 15  # degrees
 _SMALL_CAP = 12  # so few electrodes, all near the region, cannot cancel anything
 _N_PRINCIPAL = 64  # weak ones matter too, but memory grows with the square
@@ -86,10 +87,11 @@ def region_distances(cap: Cap, region: str) -> np.ndarray:
 
 
 @lru_cache(maxsize=64)
-def region_components(cap: Cap, region: str) -> Components:
+def region_components(cap: Cap, region: str, whitened: bool = False) -> Components:
     """Give the minimum-variance estimate of the region's share of each electrode.
 
-    It comes from the head model alone, and does not depend on the reference.
+    It comes from the head model alone, and does not depend on the reference. If
+    ``whitened``, it is for channels that were whitened, as the model's then are.
     """
     distances, placed = region_distances(cap, region), cap.placed
     if distances.min() > 0:
@@ -99,19 +101,18 @@ def region_components(cap: Cap, region: str) -> Components:
         )
     reach = angles(cap.directions, standard_places(REGIONS[region].sites))
     nearness = np.exp(-((reach / _SITE_WIDTH) ** 2)) * placed[:, None]
-    # Mixtures that the reference cancels from; a handful of channels can spare none.
-    basis = np.eye(len(placed))[:, placed]
-    if placed.sum() > 5:
-        unipolar = np.array([len(own) == 1 for own in cap.electrodes], float)
-        basis = basis @ linalg.null_space([unipolar @ basis])
+    basis = mixtures = _free_of_reference(cap)
     field = np.tensordot(basis, cap.lead_field(dipole_grid()), (0, 0))
+    if whitened:
+        white = _whitener(np.tensordot(field, field, ((1, 2), (1, 2))), basis)
+        mixtures, field = basis @ white, np.tensordot(white, field, 1)
 
     def gram(powers: np.ndarray) -> np.ndarray:
         return np.tensordot(field * powers[:, None], field, ((1, 2), (1, 2)))
 
     from_core = _from_core(REGIONS[region].core)
     inside = gram(from_core < _INSIDE)
-    if placed.sum() <= _SMALL_CAP and distances[placed].max() < _INSIDE - _OVER:
+    if _is_small(cap, region):
         filters = (basis @ np.linalg.eigh(inside)[1]).T[::-1]
         return Components(filters, _unit_sites(filters @ nearness), nearness)
 
@@ -119,7 +120,7 @@ def region_components(cap: Cap, region: str) -> Components:
     outside = gram((from_core > _OUTSIDE) + _RIVAL_POWER * is_rival)
     if muscles := REGIONS[region].muscles:
         shallow = cap.lead_field(standard_places(muscles), _MUSCLE_RADIUS)
-        shallow = basis.T @ shallow.reshape(len(placed), -1)
+        shallow = mixtures.T @ shallow.reshape(len(placed), -1)
         outside += _MUSCLE_POWER * shallow @ shallow.T
     noise = _SENSOR_NOISE * np.sum(field**2) / placed.sum() * np.eye(len(field))
     purity, vectors = linalg.eigh(inside, inside + outside + noise)
@@ -132,11 +133,49 @@ def region_components(cap: Cap, region: str) -> Components:
     return Components(gains[kept, None] * right[kept], sites, nearness)
 
 
+def is_personal(cap: Cap, region: str) -> bool:
+    """Tell whether the decoder reads a region through `personal_components`."""
+    return region == "sensorimotor" and not _is_small(cap, region)
+
+
+def personal_components(cap: Cap, region: str, covariance: np.ndarray) -> Components:
+    """Give the region's components behind a whitener of the person's own signal.
+
+    No head model knows which sources are loud in this person, or each electrode's
+    gain and noise. Whitening both the channels and the model evens those out.
+    """
+    components, basis = region_components(cap, region, True), _free_of_reference(cap)
+    white = _whitener(basis.T @ covariance @ basis, basis)
+    return replace(components, filters=components.filters @ basis @ white @ basis.T)
+
+
 def principal_components(covariance: np.ndarray, usable: np.ndarray) -> Components:
     """Read every source: the strongest components, with a site at each channel."""
     values, vectors = np.linalg.eigh(covariance * np.outer(usable, usable))
     filters = (vectors[:, values > 1e-9 * values[-1]].T[::-1] * usable)[:_N_PRINCIPAL]
     return Components(filters, _unit_sites(filters), np.diag(usable.astype(float)))
+
+
+def _is_small(cap: Cap, region: str) -> bool:
+    distances = region_distances(cap, region)[cap.placed]
+    return len(distances) <= _SMALL_CAP and distances.max(initial=0) < _INSIDE - _OVER
+
+
+@lru_cache(maxsize=64)
+def _free_of_reference(cap: Cap) -> np.ndarray:
+    """Give mixtures (channels, n) without the reference; a handful can spare none."""
+    basis = np.eye(len(cap.placed))[:, cap.placed]
+    if basis.shape[1] <= 5:
+        return basis
+    unipolar = np.array([len(own) == 1 for own in cap.electrodes], float)
+    return basis @ linalg.null_space([unipolar @ basis])
+
+
+def _whitener(covariance: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Give the symmetric whitener of some mixtures, free of their unit."""
+    variances = np.vecdot(basis @ covariance, basis)[basis.any(axis=1)]
+    values, vectors = np.linalg.eigh(covariance / (np.median(variances) or 1))
+    return vectors / np.sqrt(values + _WHITENER_RIDGE) @ vectors.T
 
 
 def _from_core(core: str) -> np.ndarray:

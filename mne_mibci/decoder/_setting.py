@@ -20,7 +20,7 @@ from ._mixing import Mixing
 from ._prior import DecoderPrior
 from ._reading import Reading
 from ._recognition import fingerprint, strangers
-from ._regions import REGIONS, region_bands, region_components, region_distances
+from ._regions import REGIONS, is_personal, region_bands, region_components
 
 # For the memory needed: components with and without a head model, and the values of
 # a trial's delay covariance and of the copies of its features.
@@ -41,6 +41,8 @@ class Setting:
     effects: Sequence[Effect]
     #: Those of people on this very cap, who count as much as the whole prior.
     peers: tuple[Effect, ...] = ()
+    #: Whether the person's own signal may shape the spatial filters.
+    whiten: bool = True
 
     @classmethod
     def of(
@@ -87,9 +89,9 @@ class Setting:
         return spectra
 
     def for_many_fits(self, spectra: Spectra) -> Spectra:
-        """Add the covariances through the head model's filters, which folds share."""
+        """Add the covariances through the filters, if every fold has the same."""
         cap = self.cap.without(unusable_channels(spectra.powers))
-        if self.region == "all" or region_distances(cap, self.region).min() > 0:
+        if self.region == "all" or is_personal(cap, self.region):
             return spectra
         filters = region_components(cap, self.region).filters
         trials = Mixing.whole(filters, len(spectra.edges)).covariances(spectra)
@@ -103,7 +105,9 @@ class Setting:
         rows: np.ndarray | None = None,
     ) -> Reading:
         """Give the features of some trials."""
-        return Reading(spectra, self.cap, self.region, codes, sessions, rows)
+        return Reading(
+            spectra, self.cap, self.region, codes, sessions, rows, self.whiten
+        )
 
     def expect(self, reading: Reading, subject: str | None = None) -> Expectation:
         """Pool the effects of everyone but the person who was read."""

@@ -46,7 +46,9 @@ class Survey:
             )
         rows = list(pick_channels(picks, whole, set(whole["bads"])))
         info = mne.pick_info(whole, rows, verbose="error")
-        self.setting = Setting.of(info.ch_names, sfreq, info, region, prior)
+        # Whitening lifts sensor noise, which windows as short as ours cannot average.
+        setting = Setting.of(info.ch_names, sfreq, info, region, prior)
+        self.setting = replace(setting, whiten=False)
 
         # An even share of each state, in order of time.
         table = np.array(onsets)

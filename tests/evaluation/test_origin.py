@@ -38,16 +38,28 @@ def test_planted_sources_are_named(difficulty, confound, verdict, sources):
     assert not origin.unseen and repr(origin).startswith(f"Origin: {verdict}.")
 
 
-@pytest.mark.filterwarnings(r"ignore:Channels \['T7', 'T8'\] are flat, or far")
-@pytest.mark.parametrize("gain", [4, 10])  # at 10 the decoder drops T7 and T8
-def test_a_source_that_spreads_is_counted_once(gain):
-    quiet, epochs = simulate(1), simulate(1, "muscle")
+def amplified(confound, gain):
+    quiet, epochs = simulate(1), simulate(1, confound)
     data = epochs.get_data(copy=False)
     data += (gain - 1) * (data - quiet.get_data())
-    origin = mi.check_origin(epochs)
-    assert origin.to_data_frame()["p_value"][0] < 0.05
-    assert origin.sources == ["muscle"] and "sensorimotor" in origin.leaks
+    return epochs
+
+
+@pytest.mark.filterwarnings("ignore:Channels .* are flat, or far")
+@pytest.mark.parametrize(  # from 10 on, the decoder drops T7 and T8
+    ("gain", "region"), [(4, "visual"), (10, "visual"), (30, "sensorimotor")]
+)
+def test_a_source_that_spreads_is_counted_once(gain, region):
+    origin = mi.check_origin(amplified("muscle", gain))
+    assert origin.to_data_frame().set_index("region")["p_value"][region] < 0.05
+    assert origin.sources == ["muscle"] and region in origin.leaks
     assert "only spread" in origin.summary()
+
+
+@pytest.mark.parametrize("confound", ["eyes", "muscle", "visual"])
+def test_a_loud_source_does_not_reach_the_decoder(confound):
+    result = mi.evaluate(mi.MIDecoder(), amplified(confound, 4))
+    assert result.balanced_accuracy["MIDecoder"] < 0.62
 
 
 def test_the_motor_score_is_that_of_evaluate():
