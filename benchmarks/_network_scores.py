@@ -6,8 +6,9 @@ from pathlib import Path
 
 import mne
 import numpy as np
-from scipy import stats
 from sklearn.base import clone
+
+from mne_mibci.evaluation._statistics import mean_interval
 
 STORE = Path(__file__).parents[1] / "build" / "network_scores"
 
@@ -56,10 +57,7 @@ def difference(percent, reference):
     gaps = np.subtract(percent, reference, dtype=float)
     if len(gaps) < 2:
         return f"{gaps.mean():+.1f}"
-    half = stats.t.ppf(0.975, len(gaps) - 1) * stats.sem(gaps)
-    return (
-        f"{gaps.mean():+.1f} ({gaps.mean() - half:+.1f} to {gaps.mean() + half:+.1f})"
-    )
+    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*mean_interval(gaps))
 
 
 def print_table(header, rows):

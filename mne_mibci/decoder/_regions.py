@@ -175,7 +175,7 @@ def _whitener(covariance: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """Give the symmetric whitener of some mixtures, free of their unit."""
     variances = np.vecdot(basis @ covariance, basis)[basis.any(axis=1)]
     values, vectors = np.linalg.eigh(covariance / (np.median(variances) or 1))
-    return vectors / np.sqrt(values + _WHITENER_RIDGE) @ vectors.T
+    return vectors / np.sqrt(values.clip(0) + _WHITENER_RIDGE) @ vectors.T
 
 
 def _from_core(core: str) -> np.ndarray:

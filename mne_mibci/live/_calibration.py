@@ -23,8 +23,6 @@ from ._windows import STEP, Setup, WindowStream
 _STRIDE = 4  # steps between training windows; nearer ones are nearly the same
 _N_FOLDS = 5
 _GAIN_DRIFT = 0.1  # in log power: what re-centring may lag behind
-# The minute that sets the reference varies less about it than later ones do.
-_LATER_SPREAD = 1.4
 _LEAST_REST, _LEAST_UNLABELLED = 10.0, 30.0  # seconds
 
 
@@ -138,8 +136,7 @@ def fit_stretches(
         intercept = factor * (model.intercept + offsets)
         return Classifier(factor * model.coef, intercept, shares, shifts)
 
-    lost = float(shifts[-1, -1] - shifts[-1, :-1].mean())
-    rule = set_rule(factor * scores, resting, states[:-1], false_commands, lost)
+    rule = set_rule(factor * scores, resting, states[:-1], false_commands)
     held_out = _replay(list(map(scaled, models)), stretches, rule)
     return scaled(fit(np.arange(len(stretches)))), rule, held_out
 
@@ -181,7 +178,6 @@ def transfer(runs: Sequence[Run], task: str, options: Options) -> Model:
     plain = _unrestored(coef, -coef @ features.mean(axis=0) - squares / 2)
     scores = np.concatenate([_log_odds(plain, stretch) for stretch in stretches])
     resting = np.concatenate([stretch.resting for stretch in stretches])
-    scores += (_LATER_SPREAD - 1) * (scores - scores[resting].mean(axis=0))
     rule = set_rule(scores, resting, list(TASKS[task]), options.false_commands)
     classifier = replace(plain, shares=np.eye(3)[-1], shifts=means @ means.T)
     return Model(setup, reference, classifier, rule)

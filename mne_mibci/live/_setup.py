@@ -46,7 +46,7 @@ class Survey:
             )
         rows = list(pick_channels(picks, whole, set(whole["bads"])))
         info = mne.pick_info(whole, rows, verbose="error")
-        # Whitening lifts sensor noise, which windows as short as ours cannot average.
+        # Whitened filters lean on each electrode's gain, which drifts in a stream.
         setting = Setting.of(info.ch_names, sfreq, info, region, prior)
         self.setting = replace(setting, whiten=False)
 

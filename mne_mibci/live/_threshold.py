@@ -10,28 +10,23 @@ from ._windows import STEP
 
 _LAG = 4  # steps
 _HYSTERESIS = 1.0  # standard deviations at rest
+# Rests in calibration are short. A long one moves the reference, and the weak evidence
+# of real EEG leaves the log odds about this many deviations too high.
+_UNLEARNT = 0.3
 
 
 def set_rule(
-    log_odds: np.ndarray,
-    resting: np.ndarray,
-    classes: list[str],
-    false_commands: float,
-    lost: float = 0.0,
+    log_odds: np.ndarray, resting: np.ndarray, classes: list[str], false_commands: float
 ) -> Rule:
     """Find the threshold that rest crosses ``false_commands`` times a minute.
 
     A minute of rest holds too few crossings to count, so their rate is that of a
     Gaussian process with the same mean, variance and speed (Rice 1945). Where the
     count clearly contradicts that, the count decides.
-
-    ``lost`` is how far re-centring would raise the log odds in a long rest, if nothing
-    restored them. Rests in calibration are too short to show it.
     """
     best, seconds = log_odds[:, :-1].max(axis=1), resting.sum() * STEP
     mean, deviation = float(best[resting].mean()), float(best[resting].std()) + 1e-12
-    # The evidence of real EEG is weak, and restores about half of it.
-    log_odds, mean = log_odds + max(lost, 0) / 2, mean + max(lost, 0) / 2
+    log_odds, mean = log_odds + _UNLEARNT * deviation, mean + _UNLEARNT * deviation
     # Wiggles quicker than this cannot fire twice, so they add no speed.
     both = resting[_LAG:] & resting[:-_LAG]
     changes = (best[_LAG:] - best[:-_LAG])[both]
