@@ -14,6 +14,8 @@ from ._regions import Bands
 
 N_DELAYS, DELAY = 4, 0.025  # copies, and seconds between them
 N_DELAYED = 10  # the strongest components; the cost grows with the cube
+# The first two of these delays, less the last two, give each of the four lags once.
+_COPIES = np.array([1, 0, -2])
 _LEAST_SECONDS = 0.25
 _BLOCK = 8  # trials
 _HALVES = np.array([[0], [1]])
@@ -139,24 +141,27 @@ def delay_covariances(values: np.ndarray, freqs: np.ndarray) -> np.ndarray:
     n_trials, _, n_channels, n_values = values.shape
     shifts = _delay_shifts(freqs.tobytes(), n_channels)
     delayed = (values.view(complex).reshape(n_trials, 2, 1, -1) * shifts).view(float)
-    halves = delayed.reshape(n_trials, 2, -1, n_values) @ values.mT
+    copies = delayed.reshape(n_trials, 2, -1, n_values)
+    halves = copies[:, :, :-n_channels] @ copies[:, :, n_channels:].mT
     lagged = (halves[:, 0] + halves[:, 1]).reshape(n_trials, -1)
     return lagged.take(_block_toeplitz(n_channels), axis=1)
 
 
 @lru_cache(maxsize=32)
 def _delay_shifts(freqs: bytes, n_channels: int) -> np.ndarray:
-    """Give the factors (copies, channels * bins), halved to average the halves."""
-    turns = DELAY * np.outer(range(N_DELAYS), np.frombuffer(freqs))
-    return np.tile(np.exp(2j * np.pi * turns) / 2, n_channels)
+    """Give the factors (copies, channels * bins), scaled to average the halves."""
+    turns = DELAY * np.outer(_COPIES, np.frombuffer(freqs))
+    return np.tile(np.exp(2j * np.pi * turns) / np.sqrt(2), n_channels)
 
 
 @lru_cache(maxsize=16)
 def _block_toeplitz(size: int) -> np.ndarray:
-    """Index all pairs of copies into the first copy's blocks: only the lag matters."""
+    """Index all pairs of copies into a block for each lag: only the lag matters."""
     copy, channel = np.divmod(np.arange(N_DELAYS * size), size)
     lags = copy[:, None] - copy
-    places = (np.abs(lags) * size + channel[:, None]) * size + channel
+    blocks = np.argsort(_COPIES[:2, None] - _COPIES[1:], axis=None)
+    rows, columns = np.divmod(blocks[np.abs(lags)], 2)
+    places = (rows * size + channel[:, None]) * 2 * size + columns * size + channel
     return np.where(lags >= 0, places, places.T)
 
 
