@@ -57,10 +57,8 @@ class Readout:
         for rows, logs, factors in self._blocks(trials):
             scaled = factors.mT * np.sqrt(weights[rows])[:, None, None]
             stacked = scaled.reshape(-1, scaled.shape[-1])
-            powers, inverse = (
-                powers + weights[rows] @ logs,
-                inverse + stacked.T @ stacked,
-            )
+            powers = powers + weights[rows] @ logs
+            inverse = inverse + stacked.T @ stacked
         outer = self._woodbury.outer
         return self._join(powers[None], (outer @ inverse @ outer.T)[None])[0]
 

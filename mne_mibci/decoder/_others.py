@@ -15,7 +15,7 @@ from ._reading import session_codes
 from ._recognition import subject_label
 from ._setting import Setting
 
-_CHANCE_LINKS = 2
+_CHANCE_LINKS = 2  # pairs of trials that may seem alike with no copy among them
 
 
 def read_others(

@@ -125,3 +125,15 @@ def test_curves_decode_as_the_decoder_does():
     scores = mi.evaluate([mi.MIDecoder(4), mi.MIDecoder()], epochs).accuracy
     selected = curve.query("method == 'selected'")["accuracy"]
     assert_allclose(selected, list(scores.values()))
+
+
+def test_aligning_one_day_of_iv_2a_costs_nothing(recordings):
+    if not (files := sorted(recordings.glob("labs/iv2a/*-epo.fif*"))):
+        pytest.skip("needs BCI Competition IV 2a in labs/iv2a")
+
+    def accuracy(epochs):
+        return mi.evaluate(mi.MIDecoder(), epochs, cv=6).accuracy["MIDecoder"]
+
+    days = [mne.read_epochs(file) for file in files]
+    changes = [accuracy(mi.align_epochs(day)) - accuracy(day) for day in days]
+    assert np.mean(changes) > -0.02
