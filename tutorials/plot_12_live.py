@@ -20,8 +20,8 @@ print(live.held_out_)
 
 # %%
 # We accepted two false commands in a minute of rest, and calibration set the threshold
-# for that. Above, each run was decoded by a classifier fitted on the other run alone,
-# so with only two runs these scores are a cautious forecast.
+# for that, also in a long rest. Above, each part of the runs was decoded by a
+# classifier fitted on the other parts, so these scores are a forecast.
 #
 # The file holds all that tomorrow's session needs.
 

@@ -24,7 +24,7 @@ print(group)
 group.plot()
 
 # %%
-# The band is wide because people differ. Here the group's montage gains nothing over
+# The band is wide because people differ. Here the group's montage does not clearly beat
 # the textbook one, which is worth knowing before a headset is built.
 
 group.plot_selection()

@@ -58,8 +58,8 @@ class LiveDecoder(BaseEstimator):
     threshold_ : float
         The log odds against rest at which a class fires.
     held_out_ : Replay | None
-        The calibration runs one after another, each replayed by a classifier that
-        was fitted without it. The threshold and the choice of electrodes have seen
+        The calibration runs one after another, each fold replayed by a classifier
+        that was fitted without it. The threshold and the choice of electrodes have seen
         them all. None if the decoder is pretrained or was read from a file.
 
     See Also
