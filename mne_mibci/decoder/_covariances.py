@@ -104,9 +104,13 @@ def half_spectra(data: np.ndarray, sfreq: float, bands: Bands) -> Spectra:
         values[rows] = fft.rfft(centred[:, None] * halves, n_fft)[..., first:stop]
     freqs = np.arange(first, stop) * sfreq / n_fft
     parts, edges = values.view(float), 2 * (edges - first)
-    bins = (parts[..., start:end] for start, end in edges)
-    powers = np.sum([np.vecdot(band, band).mean(axis=1) for band in bins], axis=0)
-    return Spectra(parts, freqs, edges, powers)
+    return Spectra(parts, freqs, edges, band_power(parts, edges))
+
+
+def band_power(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Give the power in (trials, 2, ..., values), added up over the bands."""
+    bins = (values[..., first:stop] for first, stop in edges)
+    return np.sum([np.vecdot(band, band).mean(axis=1) for band in bins], axis=0)
 
 
 def band_covariances(values: np.ndarray, edges: np.ndarray, out: np.ndarray) -> None:

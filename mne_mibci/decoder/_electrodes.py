@@ -13,7 +13,7 @@ def imitate(
     ``covariances`` is (bands, channels, channels). Gives filters on those channels
     alone, and the band covariances of the part that they miss.
     """
-    rows = _regularised(covariances.sum(axis=0))[keep]
+    rows = regularised(covariances.sum(axis=0))[keep]
     few = np.linalg.solve(rows[:, keep], rows @ filters.T).T
     missed = filters.copy()
     missed[:, keep] -= few
@@ -28,7 +28,7 @@ def rank_channels(
     ``filters`` is (bands, filters, channels). Channels at distance 0 from the
     region compete; the others follow them, nearest first.
     """
-    near, covariances = np.flatnonzero(distances == 0), _regularised(covariances)
+    near, covariances = np.flatnonzero(distances == 0), regularised(covariances)
     rows = covariances[:, near]
     own = rows[:, :, near]
     order = eliminate_channels(own, np.linalg.solve(own, rows @ filters.mT).mT)
@@ -56,7 +56,8 @@ def eliminate_channels(covariances: np.ndarray, filters: np.ndarray) -> np.ndarr
     return np.array(order[::-1])
 
 
-def _regularised(covariances: np.ndarray) -> np.ndarray:
+def regularised(covariances: np.ndarray) -> np.ndarray:
+    """Add a small ridge, which gives them full rank."""
     variances = covariances.diagonal(axis1=-2, axis2=-1)
     level = np.median(variances[variances > 0])
     return covariances + _SHRINKAGE * level * np.eye(covariances.shape[-1])

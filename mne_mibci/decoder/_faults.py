@@ -7,11 +7,14 @@ import mne
 import numpy as np
 from scipy import fft
 
+from ._covariances import Spectra, band_power
+from ._electrodes import regularised
 from ._regions import Bands
 
 # All are ratios of power.
 _DEAD, _WILD = 1e-3, 100  # an electrode against the middle one, in calibration
 _GONE_FLAT, _GONE_WILD = 1e-2, 50  # an electrode against its calibration
+_SUSPECT = 3  # from here on, it is wild if no other electrode shares the rise
 _SILENT, _ARTEFACT = 1e-4, 100  # a trial against the calibration
 _STOP_BAND = 1e-2  # the decoder's bands against a stretch above them
 
@@ -42,6 +45,32 @@ def failed_channels(ratios: np.ndarray, influence: np.ndarray) -> np.ndarray:
     ``influence`` is the share of that power which each channel's own would add.
     """
     return (ratios < _GONE_FLAT) | ((ratios > _GONE_WILD) & (ratios * influence > 1))
+
+
+def noisy_channels(
+    spectra: Spectra,
+    covariances: np.ndarray,
+    ratios: np.ndarray,
+    levels: np.ndarray,
+    influence: np.ndarray,
+) -> np.ndarray:
+    """Mark channels that are wild only in the part that the others do not explain.
+
+    Neighbours share most of the EEG and the filters cancel that, so noise that is
+    small beside a channel's power can still swamp what is read.
+    """
+    suspects = (ratios > _SUSPECT) & ((ratios - 1) * influence > 1)
+    if not suspects.any():
+        return suspects
+    precision = np.linalg.inv(regularised(covariances.sum(axis=0)))
+    for channel in np.flatnonzero(suspects.any(axis=0)):
+        rows = np.flatnonzero(suspects[:, channel])
+        own = precision[channel] @ spectra.values[rows] / precision[channel, channel]
+        excess = band_power(own, spectra.edges) / levels[rows].clip(1e-30)
+        unshared = excess * precision[channel, channel] > _GONE_WILD
+        rise = (ratios[rows, channel] - 1) * covariances[:, channel, channel].sum()
+        suspects[rows, channel] = unshared & (excess > rise / 2)
+    return suspects
 
 
 def is_outlier(levels: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from ._covariances import Covariances, Spectra, levelled, mean_band_covariances
 from ._electrodes import imitate
-from ._faults import failed_channels, is_outlier, power_ratios
+from ._faults import failed_channels, is_outlier, noisy_channels, power_ratios
 from ._features import Readout
 from ._mixing import Mixing
 
@@ -84,8 +84,9 @@ class Model:
         typical = np.einsum("bii->i", self.channel_covariances)
         influence = typical * np.sum(self.mixing.filters**2, axis=0)
         levels, ratios = power_ratios(spectra.powers, typical, influence > 0)
-        failed = failed_channels(
-            ratios, influence / self.reference.bands.trace(0, 1, 2).sum()
+        influence /= self.reference.bands.trace(0, 1, 2).sum()
+        failed = failed_channels(ratios, influence) | noisy_channels(
+            spectra, self.channel_covariances, ratios, levels, influence
         )
         return levels, failed & ~is_outlier(levels)[:, None]
 

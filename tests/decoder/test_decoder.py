@@ -137,3 +137,12 @@ def test_aligning_one_day_of_iv_2a_costs_nothing(recordings):
     days = [mne.read_epochs(file) for file in files]
     changes = [accuracy(mi.align_epochs(day)) - accuracy(day) for day in days]
     assert np.mean(changes) > -0.02
+
+
+def test_noise_that_is_modest_for_one_electrode_is_named(recordings):
+    epochs = load_eegbci(7, path=recordings)
+    decoder, later = mi.MIDecoder().fit(epochs[:30]), epochs[30:]
+    noise = np.random.default_rng(0).normal(0, 100e-6, (15, len(epochs.times)))
+    later.get_data(copy=False)[:, later.ch_names.index("C3")] += noise
+    with pytest.warns(RuntimeWarning, match=r"\['C3'\] have gone flat or wild"):
+        assert decoder.score(later) > 0.85
