@@ -81,10 +81,10 @@ def test_all_analyses_adapt_to_a_day_as_evaluate_does(trials):
     days = trials.copy()
     days.metadata = days.metadata.assign(session=days.metadata["run"])
     days.get_data(copy=False)[40:, days.ch_names.index("C3")] *= 2.5
-    plain, adapted = (
-        mi.evaluate(mi.MIDecoder(), days, adapt=adapt).balanced_accuracy["MIDecoder"]
-        for adapt in (False, True)
-    )
+    with pytest.warns(RuntimeWarning, match=r"\['C3'\] have gone flat or wild"):
+        plain = mi.evaluate(mi.MIDecoder(), days).balanced_accuracy["MIDecoder"]
+    result = mi.evaluate(mi.MIDecoder(), days, adapt=True)
+    adapted = result.balanced_accuracy["MIDecoder"]
     curve = mi.calibration_curve(days, adapt=True).to_data_frame()
     other = mi.datasets.simulate_epochs(30, random_state=1)
     group = mi.group_curve([days, other], n_channels=[2], adapt=True)
