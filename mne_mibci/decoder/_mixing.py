@@ -44,13 +44,13 @@ class Mixing:
     @cached_property
     def delay_basis(self) -> np.ndarray:
         """Orthonormal columns, for all delayed copies."""
-        return _for_each_delay(self._delay_factors[0])
+        return np.kron(np.eye(N_DELAYS), self._delay_factors[0])
 
     @cached_property
     def missed(self) -> Covariances:
         """The residual, as part of the components' covariances."""
         broad = self.residual.sum(axis=0)[:N_DELAYED, :N_DELAYED]
-        return Covariances(self.residual, _for_each_delay(broad))
+        return Covariances(self.residual, np.kron(np.eye(N_DELAYS), broad))
 
     def covariances(
         self,
@@ -86,12 +86,10 @@ class Mixing:
         So no artefact takes over.
         """
         scaled = levelled(weights, self.power(trials))
-        bands, delays = (
-            (scaled @ one.reshape(len(one), -1)).reshape(one.shape[1:])
-            for one in (trials.bands, trials.delays)
-        )
+        bands = np.tensordot(scaled, trials.bands, 1).mean(axis=0)
+        delays = np.tensordot(scaled, trials.delays, 1)
         return Covariances(
-            self.band_basis @ bands.mean(axis=0) @ self.band_basis.T
+            self.band_basis @ bands @ self.band_basis.T
             + scaled.sum() * self.missed.bands,
             self.delay_basis @ delays @ self.delay_basis.T
             + scaled.sum() * self.missed.delays,
@@ -108,10 +106,3 @@ class Mixing:
         if delayed.shape[1] < len(delayed):
             return np.linalg.qr(delayed)
         return np.eye(len(delayed)), delayed
-
-
-def _for_each_delay(block: np.ndarray) -> np.ndarray:
-    """Repeat a matrix along the diagonal."""
-    n_rows, n_columns = block.shape
-    repeated = np.eye(N_DELAYS)[:, None, :, None] * block[:, None]
-    return repeated.reshape(N_DELAYS * n_rows, N_DELAYS * n_columns)

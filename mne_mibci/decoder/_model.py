@@ -103,10 +103,8 @@ class Model:
     def without(self, failed: np.ndarray) -> Self:
         """Let the other channels stand in for those marked."""
         whole = self.mixing.filters
-        keep, filters = (
-            np.flatnonzero(~failed & whole.any(axis=0)),
-            np.zeros_like(whole),
-        )
+        keep = np.flatnonzero(~failed & whole.any(axis=0))
+        filters = np.zeros_like(whole)
         filters[:, keep], missed = imitate(whole, self.channel_covariances, keep)
         mixing = Mixing(filters, self.mixing.residual + missed)
         return replace(self, readout=replace(self.readout, mixing=mixing))

@@ -31,6 +31,7 @@ def _stray_share(data: np.ndarray, sfreq: float | None) -> float:
     """Give the share of drift and hum in the power of a typical trial."""
     some = data[:: -(-len(data) // 8)]
     some, n_times = some - some.mean(axis=-1, keepdims=True), data.shape[-1]
+    # Every predict runs this, and SciPy's periodogram takes twice as long.
     parts = fft.rfft(some if sfreq else some * get_window("hann", n_times)).view(float)
     power = np.einsum("ncv,ncv->nv", parts, parts).reshape(len(some), -1, 2).sum(axis=2)
     power /= power.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny)
