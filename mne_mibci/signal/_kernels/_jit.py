@@ -19,6 +19,7 @@ def kernel(*, reorder: bool = False) -> Callable[[Callable], Callable]:
     """
     flags = {"contract", "reassoc", "nsz", "nnan"} if reorder else {"contract"}
     options: dict[str, Any] = dict(nogil=True, error_model="numpy", fastmath=flags)
+    options["forceinline"] = True  # a call costs as much as a short signal's loop
 
     def compile_lazily(function: Callable) -> Callable:
         try:

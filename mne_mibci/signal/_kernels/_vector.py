@@ -1,9 +1,8 @@
-"""Eight float64 values as one number, with ``+``, ``-`` and ``*``.
+"""Eight float64 values as one number, with ``+``, ``-``, ``*`` and `exceeds`.
 
 The loops over a spline's channels, or the samples between two knots, are too short
-for numba to vectorise. Against scalar loops, these vectors make EMD 1.3 times as fast,
-and multivariate EMD 3.5 to 6 times (3 to 22 channels, AVX-512). LLVM splits them to
-fit any processor. Nothing checks bounds: callers pad their arrays to whole vectors.
+for numba to vectorise. LLVM splits these vectors to fit any processor. Nothing checks
+bounds: callers pad their arrays to whole vectors.
 """
 
 import operator
@@ -12,7 +11,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import (
     intrinsic,
     lower_builtin,
@@ -69,29 +67,30 @@ _define(operator.mul, "fmul")
 def _pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, args[0])
-    index = cgutils.unpack_tuple(builder, args[1])
-    first = cgutils.get_item_pointer(context, builder, kind, array, index)
+    # The compiler cannot see that rows are one vector long, and would multiply.
+    unit = ir.DoubleType() if kind.ndim == 1 else _DOUBLES
+    first = builder.gep(builder.bitcast(array.data, unit.as_pointer()), [args[1]])
     return builder.bitcast(first, _DOUBLES.as_pointer())
 
 
 @_instruction
 def load(typing_context: Any, array: Any, index: Any) -> Any:
-    """Read the values from ``array[index]`` on, along the last axis."""
+    """Read a row of a contiguous (n, lanes) array, or a flat one from ``index`` on."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_pointer(context, builder, signature, args), align=8)
 
-    return _VECTOR(array, index), generate
+    return _VECTOR(array, types.int64), generate
 
 
 @_instruction
 def store(typing_context: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Write the values from ``array[index]`` on, along the last axis."""
+    """Write where `load` reads."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _pointer(context, builder, signature, args), align=8)
 
-    return types.void(array, index, _VECTOR), generate
+    return types.void(array, types.int64, _VECTOR), generate
 
 
 @_instruction
@@ -103,3 +102,14 @@ def ramp(typing_context: Any, step: Any) -> Any:
         return builder.fmul(counts, _broadcast(builder, args[0]))
 
     return _VECTOR(types.float64), generate
+
+
+@_instruction
+def exceeds(typing_context: Any, left: Any, right: Any) -> Any:
+    """Give a word with a bit for each lane, set where ``left`` is the greater."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">", *args), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.uint64(_VECTOR, _VECTOR), generate
