@@ -16,6 +16,7 @@ _DEAD, _WILD = 1e-3, 100  # an electrode against the middle one, in calibration
 _GONE_FLAT, _GONE_WILD = 1e-2, 50  # an electrode against its calibration
 _SUSPECT = 3  # from here on, it is wild if no other electrode shares the rise
 _SILENT, _ARTEFACT = 1e-4, 100  # a trial against the calibration
+_ROUNDING = 1e-10  # the channels' differences against their signal
 _STOP_BAND = 1e-2  # the decoder's bands against a stretch above them
 
 
@@ -28,14 +29,22 @@ def unusable_channels(powers: np.ndarray) -> np.ndarray:
     return (ratios < _DEAD) | (ratios > _WILD)
 
 
+def check_distinct(covariance: np.ndarray) -> None:
+    """Refuse channels that are all one signal, which is the reference's alone."""
+    if len(covariance) > 1 and np.ptp(covariance) < _ROUNDING * covariance.max():
+        raise ValueError(
+            "Every channel holds the same signal, so nothing tells where it comes "
+            "from. Check the reference electrode, and how the data was exported."
+        )
+
+
 def power_ratios(
     powers: np.ndarray, typical: np.ndarray, used: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give each trial's level against calibration, and each channel's against that."""
-    ratios = np.ones(powers.shape)
-    ratios[:, used] = powers[:, used] / typical[used]
-    levels = np.median(ratios[:, used], axis=1)
-    ratios[:, used] /= np.where(levels > 0, levels, 1)[:, None]
+    own, ratios = powers[:, used] / typical[used], np.ones(powers.shape)
+    levels = np.median(own, axis=1)
+    ratios[:, used] = own / np.where(levels > 0, levels, 1)[:, None]
     return levels, ratios
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .._base._trials import Trials
 from ._covariances import Covariances, Spectra, levelled, mean_band_covariances
-from ._faults import is_outlier, unusable_channels
+from ._faults import check_distinct, is_outlier, unusable_channels
 from ._features import Readout
 from ._head import Cap
 from ._linear import class_weights
@@ -79,6 +79,7 @@ class Reading:
             self.distances = np.zeros(len(self.unusable))
         else:
             cap = cap.without(self.unusable)
+            check_distinct(covariance[np.ix_(cap.placed, cap.placed)])
             self.components = (
                 personal_components(cap, region, covariance)
                 if whiten and is_personal(cap, region)

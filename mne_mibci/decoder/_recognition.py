@@ -81,6 +81,6 @@ def _bipolar(
 ) -> np.ndarray:
     chain = np.diff(np.eye(len(names))[[names.index(name) for name in shared]], axis=0)
     bipolar = chain @ covariances @ chain.T
-    return bipolar + 1e-6 * np.einsum("...ii", bipolar)[..., None, None] * np.eye(
-        len(chain)
-    )
+    # Bridged electrodes leave no difference at all.
+    ridge = 1e-6 * np.einsum("...ii", bipolar).clip(1e-6)
+    return bipolar + ridge[..., None, None] * np.eye(len(chain))

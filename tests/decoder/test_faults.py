@@ -58,3 +58,18 @@ def test_mains_hum_is_not_taken_for_such_a_filter():
         1e-3 * gains * np.sin(2 * np.pi * 50 * epochs.times)
     )
     assert mi.MIDecoder().fit(epochs[:30]).score(epochs[30:]) > 0.85
+
+
+def test_channels_that_are_all_one_signal_are_refused(left_right):
+    data = left_right.get_data(copy=False)
+    data[:] = data[:, :1]
+    with pytest.raises(ValueError, match="Every channel holds the same signal"):
+        mi.MIDecoder().fit(left_right)
+
+
+def test_a_strip_of_bridged_electrodes_still_calibrates(left_right):
+    strip = [k for k, name in enumerate(left_right.ch_names) if "C" in name]
+    data = left_right.get_data(copy=False)
+    data[:, strip] = data[:, strip[:1]]
+    probabilities = mi.MIDecoder().fit(left_right).predict_proba(left_right)
+    assert_allclose(probabilities.sum(axis=1), 1)
