@@ -115,9 +115,11 @@ def _inverse_factors(matrices: np.ndarray) -> np.ndarray:
     # The ridge follows a huge trial, whose rounding could make it indefinite.
     diagonals = np.einsum("nii->ni", matrices)
     diagonals += 1e-12 * diagonals.sum(axis=1, keepdims=True)
-    for one in matrices.mT:  # NumPy's inverse takes twice as long
-        cholesky = lapack.dpotrf(one, lower=True, overwrite_a=True)[0]
-        one[:] = lapack.dtrtri(cholesky, lower=True, overwrite_c=True)[0]
+    # NumPy's inverse takes twice as long, and on small matrices so do keywords.
+    lower = clean = overwrite = True
+    for one in matrices.mT:
+        cholesky = lapack.dpotrf(one, lower, clean, overwrite)[0]
+        one[:] = lapack.dtrtri(cholesky, lower, False, overwrite)[0]
     return matrices
 
 

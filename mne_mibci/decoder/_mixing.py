@@ -58,16 +58,19 @@ class Mixing:
         rows: np.ndarray | None = None,
         channels: np.ndarray | None = None,
     ) -> Covariances:
-        """Give each trial's; ``rows`` and ``channels`` choose from the spectra."""
-        rows = np.arange(len(spectra)) if rows is None else rows
+        """Give each trial's; ``rows``, and with them ``channels``, choose some."""
         if spectra.known and spectra.known[0] is self.filters:
-            return spectra.known[1][rows]
+            return spectra.known[1] if rows is None else spectra.known[1][rows]
+        n_trials = len(spectra if rows is None else rows)
         size, n_delayed = self.band_basis.shape[1], self.delay_basis.shape[1]
-        bands = np.empty((len(rows), 2, len(spectra.edges), size, size))
-        delays = np.empty((len(rows), n_delayed, n_delayed))
-        step = trials_in_block(size * spectra.values.shape[-1])
-        for block in (slice(k, k + step) for k in range(0, len(rows), step)):
-            values = spectra.take(rows[block], channels).values
+        bands = np.empty((n_trials, 2, len(spectra.edges), size, size))
+        delays = np.empty((n_trials, n_delayed, n_delayed))
+        step = trials_in_block(2 * self.filters.shape[1] * spectra.values.shape[-1])
+        for block in (slice(k, k + step) for k in range(0, n_trials, step)):
+            if rows is None:
+                values = spectra.values[block]
+            else:
+                values = spectra.take(rows[block], channels).values
             if self._is_small:
                 delayed = self._delay_factors[1] @ values
             else:

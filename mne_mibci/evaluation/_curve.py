@@ -22,7 +22,7 @@ from .._base._checks import (
 from .._base._epochs import EpochsLike
 from .._base._picks import Picks
 from .._base._progress import Verbose
-from ..transformers._selection import CorrelationChannelSelector, CSPChannelSelector
+from ..transformers._selection import CSPChannelSelector, correlation_scores, take_turns
 from ._fitting import run_folds
 from ._montages import MontageTester
 from ._scores import Evaluation
@@ -399,8 +399,9 @@ class _Plan:
     def _montages(self, baseline: str, train: np.ndarray, rng: Any) -> list[list[Any]]:
         """Give, for each size, the montages whose accuracies are averaged."""
         task, counts = self.tester.task, self.counts[:-1]
+        names = task.layout.ch_names
         if baseline == "C3/Cz/C4":
-            return [[match_channels(_ANCHORS, task.layout.ch_names)]]
+            return [[match_channels(_ANCHORS, names)]]
         if baseline == "pyriemann":
             from pyriemann.channelselection import ElectrodeSelection
             from pyriemann.estimation import Covariances
@@ -413,6 +414,12 @@ class _Plan:
         if baseline == "random":
             draw = partial(rng.choice, self.counts[-1], replace=False)
             return [[draw(k) for _ in range(self.n_random)] for k in counts]
-        kind = CSPChannelSelector if baseline == "csp" else CorrelationChannelSelector
-        ranking = self.tester.rank(train, kind())
+        if baseline == "csp":
+            ranking = self.tester.rank(train, CSPChannelSelector())
+        else:  # on the array: new Epochs for a selector cost more than the ranking
+            anchors = match_channels(_ANCHORS, names)
+            scores, _, flat = correlation_scores(
+                task.trials.data[train], anchors, names
+            )
+            ranking = take_turns(scores, flat)
         return [[ranking[:k]] for k in counts]

@@ -38,6 +38,19 @@ def take_turns(scores: np.ndarray, flat: np.ndarray) -> np.ndarray:
     return ranking
 
 
+def correlation_scores(
+    data: np.ndarray, anchors: list[int], ch_names: list[str]
+) -> tuple[np.ndarray, list[int], np.ndarray]:
+    """Give scores (anchors, channels), the anchors that work, and the flat channels."""
+    covariance = mean_covariances(data, np.zeros(len(data), int))[0]
+    flat = flat_channels(covariance)
+    warn_of_flat(flat, ch_names)
+    if not (working := [k for k in anchors if not flat[k]]):  # Cz may be the reference
+        named = [ch_names[k] for k in anchors]
+        raise ValueError(f"The anchors {named} are flat. Choose others.")
+    return anchor_correlations(covariance, working), working, flat
+
+
 class ChannelChoice:
     """What any estimator that ranks and chooses channels can tell and draw."""
 
@@ -295,16 +308,9 @@ class CorrelationChannelSelector(_ChannelSelector):
         self.picks = picks
 
     def _fit(self, trials: Trials, y: ArrayLike | None) -> None:
-        data = trials.data
-        anchors = self._find_anchors()
-        covariance = mean_covariances(data, np.zeros(len(data), int))[0]
-        flat = flat_channels(covariance)
-        warn_of_flat(flat, self.ch_names_)
-        anchors = [k for k in anchors if not flat[k]]  # Cz is often the reference
-        if not anchors:
-            raise ValueError(f"The anchors {self.anchors!r} are flat. Choose others.")
-        names = [self.ch_names_[k] for k in anchors]
-        self._rank(anchor_correlations(covariance, anchors), names, flat)
+        anchors, names = self._find_anchors(), self.ch_names_
+        scores, anchors, flat = correlation_scores(trials.data, anchors, names)
+        self._rank(scores, [names[k] for k in anchors], flat)
 
     def _find_anchors(self) -> list[int]:
         anchors, columns = np.ravel(self.anchors).tolist(), self.layout_.columns
