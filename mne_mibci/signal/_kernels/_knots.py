@@ -167,7 +167,7 @@ def _divide_by_pivots(knots: np.ndarray, n_knots: int) -> None:
     """Factor the equations, which leaves one product a knot in each direction.
 
     A pivot is the ratio of two leading minors. Their recurrence has no division to
-    wait for, and the envelopes take turns in it.
+    wait for, and the envelopes take turns in it. `MAIN` and `CUBE` are overwritten.
     """
     two, stop = uint64(2), uint64(n_knots - 2)
     for k in range(two, stop):
